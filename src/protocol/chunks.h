@@ -1,0 +1,42 @@
+/* A DataNode's operations on chunks. */
+#pragma once
+
+#include "src/protocol/common.h"
+
+enum {
+    CHUNK_MAX = 1 << 20,
+    VOLUME_SLOTS_MAX = 1 << 20,
+    REPLICAS_MAX = 8,
+    READ_REPLY_MAX = 16 << 20, /* reads past this many bytes in one reply are SHOAL_BUSY */
+};
+
+/*
+ * Succeeds once the chunk is synced here and on the next `forward` replicas, taken in the order
+ * that the lease lists them and wrapping around. STATUS_SEALED if the volume is not open here,
+ * SHOAL_EXISTS if the slot holds other bytes, SHOAL_CORRUPT if `data` does not match `crc32c`.
+ */
+typedef struct {
+    bytes lease;
+    uint32_t slot;
+    uint32_t crc32c;
+    bytes data;
+    uint32_t forward;
+} write_item;
+
+extern const operation op_write; /* write_item -> empty */
+
+/* The range is clipped at the end of the chunk. SHOAL_NOT_FOUND if this node lacks the volume or
+ * the slot, SHOAL_CORRUPT if its copy fails a checksum. */
+typedef struct {
+    uint64_t volume;
+    uint32_t slot;
+    uint32_t offset;
+    uint32_t length;
+} read_item;
+
+typedef struct {
+    uint32_t crc32c; /* of `data` */
+    bytes data;
+} read_result;
+
+extern const operation op_read;

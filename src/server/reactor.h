@@ -1,0 +1,76 @@
+/*
+ * The engine under all three servers.
+ *
+ *     libzmq I/O threads -> processors -> request queue -> workers
+ *                              ^                              |
+ *                              +------- response queue <------+
+ *
+ * Each processor owns one ROUTER on the shared port, and a connection stays with one processor. A
+ * request is charged to a budget of bytes from when it is read until it is answered; while that is
+ * spent, processors stop reading and TCP holds the senders back. Replies have a budget of their
+ * own, until they have left the process. When that runs short, a peer that has stopped reading is
+ * disconnected.
+ */
+#pragma once
+
+#include "src/base/arena.h"
+#include "src/base/buffer.h"
+#include "src/base/task.h"
+#include "src/server/server.h"
+
+typedef struct reactor reactor;
+
+/* One message, from when it is read until request_reply(). One thread at a time may use it. */
+typedef struct {
+    bytes header;
+    bytes data;          /* absent if there was no second frame */
+    size_t extra_frames; /* after that one; they have been discarded */
+    uint64_t connection; /* the same for all that a connection sends, and never reused */
+    access_level access;
+    public_key key; /* that the sender proved */
+    arena memory;   /* ends with the request */
+    size_t weight;  /* how many requests it counts as in the stats; 1 unless changed */
+} request;
+
+/* Runs on a processor, in each connection's order, and so must never wait for a disk or a node. */
+typedef void request_handler(void *context, request *incoming);
+
+typedef struct {
+    const char *role;
+    const server_settings *settings;
+    size_t frame_max_bytes; /* a peer that sends a larger frame is disconnected */
+    request_handler *handle;
+    void *context;
+} reactor_options;
+
+/* Sets `*out` before the first request is handled. */
+shoal_status reactor_start(const reactor_options *options, reactor **out, shoal_error *error);
+
+/* Stops taking requests, and finishes what the workers have queued. Requests that the server
+ * still holds must then be answered, before reactor_destroy(). Accepts NULL. */
+void reactor_stop(reactor *self);
+void reactor_destroy(reactor **self);
+
+/* Puts `work` on the request queue, for a worker. Any thread. */
+void reactor_defer(reactor *self, task *work, task_function *run);
+
+/* Any thread. */
+server_stats reactor_stats(reactor *self);
+
+reactor *request_reactor(const request *self);
+
+/* Asks for room for `size_bytes` more of reply, before making it. False means not now: try later
+ * or answer SHOAL_BUSY. A connection that is owed little can always have a little. */
+bool request_reserve(request *self, size_t size_bytes);
+
+/* Counts memory that the server holds for this request against the request budget. */
+void request_charge(request *self, size_t size_bytes);
+
+/* Takes the request off that budget. For one that is about to wait on another node, under a bound
+ * of the server's own: two nodes that each stopped reading until the other answered would deadlock.
+ */
+void request_discharge(request *self);
+
+/* Answers and frees the request, from any thread. Takes both buffers and leaves them empty. The
+ * header frame starts at `header_offset`. With a NULL `data` there is no second frame. */
+void request_reply(request *self, buffer *header, size_t header_offset, buffer *data);

@@ -1,0 +1,12 @@
+# Each tests/FOLDER/test_NAME.c is one cmocka program, $(BUILD)/tests/FOLDER/test_NAME.
+
+TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/*/test_*.c))
+SUPPORT_ARCHIVE := $(BUILD)/obj/support.a
+
+$(SUPPORT_ARCHIVE): $(call objects,$(call sources,tests/support))
+
+$(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(SUPPORT_ARCHIVE) $(CLI_ARCHIVE) $(SERVER_ARCHIVE) \
+		$(LIB_ARCHIVE)
+	@mkdir -p $(@D)
+	@echo "  LINK $@"
+	@$(LINK) $^ $(call libraries,$(TEST_PACKAGES)) -o $@
