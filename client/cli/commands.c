@@ -1,0 +1,5 @@
+#include "client/cli/command.h"
+
+const command *const commands[] = {
+    NULL,
+};

@@ -1,0 +1,105 @@
+#include "client/cli/output.h"
+
+#include "src/base/memory.h"
+#include "src/base/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sodium.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* stdio remembers that a write failed, but not why. There is one of these because there is one
+ * standard output. */
+static atomic_int failure_code;
+
+void output_begin(void)
+{
+    signal(SIGPIPE, SIG_IGN);
+
+    /* If a standard descriptor is closed, a socket would take its number and get our output. One
+     * that is open the wrong way round holds the place, and still fails when it is used. */
+    for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
+        if (fcntl(descriptor, F_GETFD) < 0 &&
+            open("/dev/null", descriptor == STDIN_FILENO ? O_WRONLY : O_RDONLY) < 0)
+            abort();
+}
+
+int output_end(int exit_status)
+{
+    if (output_flush())
+        return exit_status;
+    if (failure_code == EPIPE) {
+        signal(SIGPIPE, SIG_DFL);
+        raise(SIGPIPE);
+    } else {
+        fprintf(stderr, "shoal: write to standard output: %s\n", strerror(failure_code));
+    }
+    return exit_status == EXIT_SUCCESS ? EXIT_FAILURE : exit_status;
+}
+
+bool output_failed(void)
+{
+    if (!failure_code && ferror(stdout))
+        failure_code = errno ? errno : EIO;
+    return failure_code != 0;
+}
+
+bool output_write(bytes data)
+{
+    if (data.size > 0 && !output_failed())
+        fwrite(data.data, 1, data.size, stdout);
+    return !output_failed();
+}
+
+bool output_flush(void)
+{
+    fflush(stdout);
+    return !output_failed();
+}
+
+void output_name(bytes name)
+{
+    buffer escaped = {0};
+    text_escape(&escaped, name);
+    output_write(buffer_bytes(&escaped));
+    buffer_free(&escaped);
+}
+
+static void write_json(json_t *value, const char *ending)
+{
+    /* Only ASCII, since JSON lets through the control characters above 0x7f that terminals obey. */
+    char *text = memory_require(json_dumps(value, JSON_ENSURE_ASCII | JSON_ENCODE_ANY));
+    printf("%s%s", text, ending);
+    output_failed();
+    free(text);
+    json_decref(value);
+}
+
+void output_json(json_t *value)
+{
+    write_json(value, "\n");
+}
+
+void output_json_part(json_t *value)
+{
+    write_json(value, "");
+}
+
+void json_set_text(json_t *object, const char *key, bytes text)
+{
+    if (text_is_utf8(text)) {
+        const char *start = text.data ? (const char *)text.data : "";
+        json_object_set_new(object, key, json_stringn(start, text.size));
+        return;
+    }
+    size_t size = sodium_base64_encoded_len(text.size, sodium_base64_VARIANT_ORIGINAL);
+    char *encoded = memory_new(size);
+    char *marked_key = memory_format("%s_base64", key);
+    sodium_bin2base64(encoded, size, text.data, text.size, sodium_base64_VARIANT_ORIGINAL);
+    json_object_set_new(object, marked_key, json_string(encoded));
+    free(marked_key);
+    free(encoded);
+}

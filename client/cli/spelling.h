@@ -1,0 +1,13 @@
+/* Finds the word that somebody probably meant. */
+#pragma once
+
+#include "src/base/bytes.h"
+
+/* Start with only `typed` set. */
+typedef struct {
+    bytes typed;
+    const char *best; /* NULL while no word is close enough */
+    size_t distance;
+} spelling;
+
+void spelling_consider(spelling *self, const char *word);
