@@ -6,6 +6,7 @@
 
 #include <assert.h>
 #include <getopt.h>
+#include <stdio.h>
 
 enum {
     OPTIONS_MAX = 32,
