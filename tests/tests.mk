@@ -10,3 +10,7 @@ $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(SUPPORT_ARCHIVE) $(CLI_ARCHIVE) $(SER
 	@mkdir -p $(@D)
 	@echo "  LINK $@"
 	@$(LINK) $^ $(call libraries,$(TEST_PACKAGES)) -o $@
+
+# Tests with real processes run the programs of their own build.
+$(filter-out $(BUILD)/tests/unit/%,$(TEST_PROGRAMS)): | $(BUILD)/bin/shoald \
+	$(if $(wildcard client/cli/main.c),$(BUILD)/bin/shoal)

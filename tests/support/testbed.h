@@ -1,0 +1,147 @@
+/*
+ * A cluster of real shoald processes, from the same build as the test, in a scratch folder.
+ *
+ *     static void file_outlives_a_datanode(testbed *bed)
+ *     {
+ *         testbed_start(bed, &(testbed_plan){.datanodes = 3});
+ *         shoal_error error;
+ *         ASSERT_OK(shoal_put(bed->client, "/a", "hello", 5, &error), &error);
+ *         testbed_kill(bed->datanodes[0]);
+ *         ...
+ *     }
+ *     const struct CMUnitTest tests[] = {TESTBED_TEST(file_outlives_a_datanode)};
+ *
+ * The servers die with the test, however it ends. One that crashes, upsets a sanitizer, leaks or
+ * does not stop cleanly fails the test, and a test that fails shows the servers' logs. Whatever
+ * goes wrong in these calls fails the test, so they belong to the test's own thread.
+ */
+#pragma once
+
+#include "src/base/random.h"
+#include "src/protocol/status.h"
+#include "tests/support/scratch.h"
+#include "tests/support/subprocess.h"
+#include "tests/support/test.h"
+
+enum { TESTBED_NODES_MAX = 16 };
+
+typedef struct testbed testbed;
+
+/* Settings are lines such as "replicas = 2\ndead_after = 1s", and replace the testbed's own. */
+typedef struct {
+    unsigned datanodes;
+    unsigned brokers;
+    const char *namenode_settings;
+    const char *datanode_settings;
+    const char *broker_settings;
+    const char *client_settings;
+} testbed_plan;
+
+typedef struct {
+    testbed *bed;
+    const char *role; /* "namenode", "datanode" or "broker" */
+    char name[32];    /* "namenode", "datanode1", "broker1" */
+    char address[32]; /* "127.0.0.1:port" */
+    scratch_path config;
+    scratch_path data_dir;
+    scratch_path log;    /* of all its runs */
+    const char *network; /* see subprocess_plan */
+    char *settings;
+    subprocess process;
+    bool frozen;
+} testbed_node;
+
+struct testbed {
+    char *folder; /* the test may keep its own files here too */
+    prng random;  /* from test_seed() */
+    testbed_plan plan;
+    scratch_path client_config;
+    shoal *client;
+
+    testbed_node *namenode;
+    testbed_node *datanodes[TESTBED_NODES_MAX];
+    size_t datanode_count;
+    testbed_node *brokers[TESTBED_NODES_MAX];
+    size_t broker_count;
+
+    /* Private. */
+    testbed_node *nodes[TESTBED_NODES_MAX];
+    size_t node_count;
+    struct testbed_cleanup *cleanups;
+    void (*test)(testbed *bed);
+    bool passed;
+    arena replies;
+};
+
+/* ---- The cluster ----------------------------------------------------------------------------- */
+
+/* A cmocka test that gives `void function(testbed *bed)` a testbed with no servers yet. */
+#define TESTBED_TEST(function)                                                           \
+    {                                                                                    \
+#function, testbed_run_test, testbed_setup, testbed_teardown, (void *)(function) \
+    }
+void testbed_run_test(void **state);
+
+/* For tests that share one cluster: call the first from the group's setup, and give the second as
+ * its teardown. `*state` is the testbed. */
+int testbed_setup(void **state);
+int testbed_teardown(void **state);
+
+/* Writes the configs, starts the servers, opens `client`, and waits until it is ready. */
+void testbed_start(testbed *self, const testbed_plan *plan);
+
+/* The same in two steps, for a test that changes nodes in between. testbed_launch() starts those
+ * that are not running, so it also brings a cluster back after testbed_kill_all(). */
+void testbed_prepare(testbed *self, const testbed_plan *plan);
+void testbed_launch(testbed *self);
+
+/* Waits until every running DataNode has registered, and a put would get all the copies that they
+ * can give. */
+void testbed_wait_ready(testbed *self);
+
+void testbed_kill_all(testbed *self);
+
+/* Another client, which the caller closes. `settings` may be NULL. */
+shoal *testbed_open_client(testbed *self, const shoal_settings *settings);
+
+/* Has `run(context)` called at the end, pass or fail: latest first, with the servers gone and the
+ * folder still there. */
+void testbed_defer(testbed *self, void (*run)(void *context), void *context);
+
+/* ---- Nodes ----------------------------------------------------------------------------------- */
+
+/* These do not start it. */
+testbed_node *testbed_add_datanode(testbed *self);
+testbed_node *testbed_add_broker(testbed *self);
+
+/* Adds or replaces lines of its config, for its next start. */
+PRINTF_LIKE(2) void testbed_configure(testbed_node *node, const char *format, ...);
+
+void testbed_spawn(testbed_node *node);   /* starts it and does not wait */
+void testbed_run(testbed_node *node);     /* starts it and waits until it answers */
+void testbed_stop(testbed_node *node);    /* SIGTERM, and it must end cleanly */
+void testbed_kill(testbed_node *node);    /* SIGKILL */
+void testbed_restart(testbed_node *node); /* kills it if it is running, then runs it */
+void testbed_freeze(testbed_node *node);  /* SIGSTOP */
+void testbed_thaw(testbed_node *node);
+
+bool testbed_logged(const testbed_node *node, const char *text);
+
+/* ---- Asking ---------------------------------------------------------------------------------- */
+
+/* One call of the direct protocol. What `result` points to lasts until the next call or status. */
+shoal_status testbed_call(testbed_node *node, const operation *op, const void *item, void *result,
+                          shoal_error *error);
+
+/* The NameNode's account, waiting for it to answer. It lasts until the next call or status. */
+cluster_status testbed_status(testbed *self);
+
+/* A node's part of that, or zero if it is not listed. */
+node_status testbed_node_status(testbed_node *node);
+bool testbed_node_is(testbed_node *node, const char *state);
+
+/* Runs this build's `shoal` in `folder`, against this cluster: testbed_shoal(bed, WORDS("ls")).
+ * The second and third take a plan whose `arguments` leave out the program in the same way. */
+subprocess_result testbed_shoal(testbed *self, const char *const *arguments);
+subprocess_result testbed_shoal_run(testbed *self, const subprocess_plan *plan);
+subprocess testbed_shoal_start(testbed *self, const subprocess_plan *plan);
