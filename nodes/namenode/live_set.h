@@ -7,6 +7,7 @@
 #pragma once
 
 #include "nodes/namenode/store.h"
+#include "src/protocol/names.h"
 
 typedef struct {
     bool known; /* false before live_set_open() and after live_set_forget() */
@@ -27,5 +28,20 @@ shoal_status live_set_summary(view *state, uint64_t volume, live_summary *out, s
 shoal_status live_set_bitmap(view *state, uint64_t volume, arena *memory, bytes *out,
                              shoal_error *error);
 
+static inline uint64_t run_slot_count(const run *self)
+{
+    return self->length / self->chunk_size + (self->length % self->chunk_size != 0);
+}
+
+/* Whether all of `runs` could be claimed: STATUS_SEALED unless their volumes are open, and
+ * SHOAL_INVALID if a slot is in use or is named twice. They lie within VOLUME_SLOTS_MAX. */
+shoal_status live_set_check(view *state, run_list runs, shoal_error *error);
+
+/* Marks runs that have passed that check as used, and frees runs that were claimed. */
+void live_set_claim(batch *changes, run_list runs);
+void live_set_release(batch *changes, run_list runs);
+
 /* Called on the writer's thread, after each durable batch, for each volume whose set it changed. */
 typedef void live_set_observer(void *context, uint64_t volume, const live_summary *summary);
+
+void live_set_report(batch *changes, live_set_observer *observer, void *context);

@@ -1,6 +1,7 @@
 /*
  * The NameNode's durable state: ordered keys and values in RocksDB. Any thread reads it through a
- * view. Only the writer changes it, through a batch.
+ * view. Only the writer changes it, through a batch, which is synced in the journal before RocksDB
+ * is given it.
  */
 #pragma once
 
@@ -14,11 +15,18 @@ typedef struct batch batch; /* changes that become durable, and then visible, to
 /* Every key starts with a letter that says what it holds. Upper case belongs to the cluster's
  * records (history, nodes, volumes), lower case to the namespace's. */
 
+/* Makes the store if the folder has none. SHOAL_CORRUPT if it lacks a batch that was durable. */
 shoal_status store_open(const char *folder, uint64_t cache_bytes, store **out, shoal_error *error);
 void store_close(store **self);
 
+/* ---- Reading --------------------------------------------------------------------------------- */
+
 /* A snapshot of what is durable. Keep it briefly. */
 view *store_view(store *self);
+
+/* The same for a thread that must not wait: a read that needs the disk fails with SHOAL_BUSY. */
+view *store_cached_view(store *self);
+
 void view_release(view **self);
 
 /* Copies the value into `memory`. An absent key is success, with `*value` absent. */
@@ -30,7 +38,48 @@ typedef bool view_visitor(void *context, bytes key, bytes value);
 shoal_status view_scan(view *self, bytes prefix, bytes from, view_visitor *visit, void *context,
                        shoal_error *error);
 
+/* For logic that makes many reads: one that fails gives absent, and the view remembers the first
+ * failure, so that it is checked once before anything is concluded. A batch whose view has failed
+ * is never committed. The value is in view_memory(). */
+bytes view_read(view *self, bytes key);
+void view_fail(view *self, const shoal_error *failure);
+const shoal_error *view_failure(const view *self); /* NULL if there has been none */
+
+/* Fills `out` from a value of exactly `size` bytes. False, and zeros, if the key is absent. */
+bool view_read_fixed(view *self, bytes key, void *out, size_t size);
+
+/* Lasts until the view ends, or its user clears it. The writer clears a batch's after each job. */
+arena *view_memory(view *self);
+
+/* ---- Changing -------------------------------------------------------------------------------- */
+
 /* The state with the batch's changes so far. It lasts as long as the batch. */
 view *batch_view(batch *self);
+
+/* A key is written once, however often the batch changes it. */
 void batch_put(batch *self, bytes key, bytes value);
 void batch_delete(batch *self, bytes key);
+
+/* A value of exactly `size` bytes, zeros if it is new, to change in place until the batch ends or
+ * the key is put or deleted. */
+RETURNS_MEMORY void *batch_edit(batch *self, bytes key, size_t size);
+
+/* Whether it is large enough that further work should wait for the next. */
+bool batch_is_full(const batch *self);
+
+/* Visits the keys that start with `letter` and that the batch changes, deleted ones with an absent
+ * value. */
+void batch_visit(batch *self, uint8_t letter, view_visitor *visit, void *context);
+
+/* ---- For the writer's thread ----------------------------------------------------------------- */
+
+batch *batch_new(store *owner);
+void batch_destroy(batch **self);
+
+/* Makes the batch durable, and then visible. Fails as writer_job's `done` describes. */
+shoal_status store_commit(store *self, batch *changes, shoal_error *error);
+
+/* Whether the disk is so full that what is left should be kept for the cluster's own records. */
+bool store_is_short_of_space(store *self);
+
+uint64_t store_batch_number(const store *self); /* any thread */

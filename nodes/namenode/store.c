@@ -1,0 +1,229 @@
+#include "nodes/namenode/store_private.h"
+
+#include "nodes/namenode/journal.h"
+#include "nodes/namenode/store_key.h"
+#include "src/base/text.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+enum {
+    BLOOM_BITS_PER_KEY = 10,
+    /* A table is compacted soon if any so many keys in a row include so many deletions. */
+    DELETION_WINDOW = 4096,
+    DELETION_TRIGGER = 3072,
+};
+
+/* The write buffer's size also bounds the journal, and so the time that a restart takes. */
+static const char TUNING[] = "write_buffer_size=16M; max_write_buffer_number=3;"
+                             "memtable_whole_key_filtering=true;"
+                             "memtable_prefix_bloom_size_ratio=0.02;"
+                             "allow_concurrent_memtable_write=false;"
+                             "compression=kLZ4Compression;"
+                             "level_compaction_dynamic_level_bytes=true;"
+                             "max_bytes_for_level_base=32M; target_file_size_base=16M;"
+                             "bytes_per_sync=1M; allow_fallocate=false;"
+                             "max_file_opening_threads=2; avoid_flush_during_shutdown=true;"
+                             "max_manifest_file_size=8M; stats_dump_period_sec=0;"
+                             "stats_persist_period_sec=0; info_log_level=WARN_LEVEL;"
+                             "keep_log_file_num=2; max_log_file_size=1M";
+
+struct store {
+    store_folder folder;
+    journal *journal;
+    rocksdb_t *db;
+    rocksdb_writeoptions_t *unlogged;
+    _Atomic uint64_t batch_number;
+};
+
+rocksdb_t *store_database(const store *self)
+{
+    return self->db;
+}
+
+uint64_t store_batch_number(const store *self)
+{
+    return self->batch_number;
+}
+
+bool store_is_short_of_space(store *self)
+{
+    return store_folder_is_short(&self->folder);
+}
+
+shoal_status store_status(char *message, shoal_error *error)
+{
+    /* The C API gives only words. */
+    static const struct {
+        const char *words;
+        shoal_status status;
+    } kinds[] = {
+        {"Result incomplete", SHOAL_BUSY},
+        {"No space left", SHOAL_NO_SPACE},
+        {"Corruption", SHOAL_CORRUPT},
+        {"does not exist", SHOAL_CORRUPT},
+    };
+    if (!message)
+        return SHOAL_OK;
+    shoal_status status = SHOAL_IO;
+    for (size_t i = 0; i < COUNT_OF(kinds) && status == SHOAL_IO; i++)
+        if (strstr(message, kinds[i].words))
+            status = kinds[i].status;
+    error_format(error, status, "the NameNode's database says %s",
+                 text_quote(bytes_of(message)).text);
+    rocksdb_free(message);
+    return status;
+}
+
+static void set_table_options(rocksdb_options_t *options, uint64_t cache_bytes)
+{
+    /* Indexes and filters are in the cache too, in pieces, so memory does not follow file count. */
+    rocksdb_block_based_table_options_t *tables = rocksdb_block_based_options_create();
+    rocksdb_cache_t *cache = rocksdb_cache_create_lru(cache_bytes);
+    rocksdb_block_based_options_set_block_cache(tables, cache);
+    rocksdb_block_based_options_set_filter_policy(
+        tables, rocksdb_filterpolicy_create_bloom_full(BLOOM_BITS_PER_KEY));
+    rocksdb_block_based_options_set_cache_index_and_filter_blocks(tables, true);
+    rocksdb_block_based_options_set_pin_l0_filter_and_index_blocks_in_cache(tables, true);
+    rocksdb_block_based_options_set_index_type(
+        tables, rocksdb_block_based_table_index_type_two_level_index_search);
+    rocksdb_block_based_options_set_partition_filters(tables, true);
+    rocksdb_options_set_block_based_table_factory(options, tables);
+    rocksdb_cache_destroy(cache);
+    rocksdb_block_based_options_destroy(tables);
+}
+
+static shoal_status open_database(store *self, uint64_t cache_bytes, shoal_error *error)
+{
+    char *message = NULL;
+    rocksdb_options_t *defaults = rocksdb_options_create();
+    rocksdb_options_t *options = rocksdb_options_create();
+    rocksdb_get_options_from_string(defaults, TUNING, options, &message);
+    rocksdb_options_set_create_if_missing(options, self->folder.is_new);
+    rocksdb_options_add_compact_on_deletion_collector_factory(options, DELETION_WINDOW,
+                                                              DELETION_TRIGGER);
+    set_table_options(options, cache_bytes);
+
+    char *path = memory_format("%s/db", self->folder.path);
+    if (!message)
+        self->db = rocksdb_open(options, path, &message);
+    free(path);
+    rocksdb_options_destroy(options);
+    rocksdb_options_destroy(defaults);
+    return store_status(message, error);
+}
+
+/* The latest batch that RocksDB would still have after a power cut. */
+static shoal_status read_stored_number(store *self, uint64_t *number, shoal_error *error)
+{
+    view tables;
+    store_key key;
+    view_init(&tables, self->db, READ_TABLES_ONLY);
+    view_read_fixed(&tables, key_start(&key, KEY_BATCH_NUMBER), number, sizeof *number);
+    shoal_status status = view_failure(&tables) ? error_copy(error, &tables.failure) : SHOAL_OK;
+    view_free(&tables);
+    return status;
+}
+
+static shoal_status apply(store *self, rocksdb_writebatch_t *encoded, shoal_error *error)
+{
+    char *message = NULL;
+    rocksdb_write(self->db, self->unlogged, encoded, &message);
+    return store_status(message, error);
+}
+
+static shoal_status replay(void *context, bytes batch_bytes, shoal_error *error)
+{
+    rocksdb_writebatch_t *encoded =
+        rocksdb_writebatch_create_from((const char *)batch_bytes.data, batch_bytes.size);
+    shoal_status status = apply(context, encoded, error);
+    rocksdb_writebatch_destroy(encoded);
+    return status;
+}
+
+static shoal_status open_parts(store *self, const char *folder, uint64_t cache_bytes,
+                               shoal_error *error)
+{
+    uint64_t stored = 0;
+    shoal_status status = store_folder_open(&self->folder, folder, error);
+    if (status == SHOAL_OK)
+        status = open_database(self, cache_bytes, error);
+    if (status == SHOAL_OK)
+        status = read_stored_number(self, &stored, error);
+    if (status == SHOAL_OK)
+        status = journal_open(&self->folder, stored, replay, self, &self->journal, error);
+    if (status == SHOAL_OK && self->folder.is_new)
+        status = store_folder_establish(&self->folder, error);
+    return status;
+}
+
+shoal_status store_open(const char *folder, uint64_t cache_bytes, store **out, shoal_error *error)
+{
+    store *self = memory_new(sizeof *self);
+    self->unlogged = rocksdb_writeoptions_create();
+    rocksdb_writeoptions_disable_WAL(self->unlogged, true);
+
+    shoal_status status = open_parts(self, folder, cache_bytes, error);
+    if (status != SHOAL_OK) {
+        store_close(&self);
+        return error_wrap(error, status, "the metadata in %s %s", text_quote(bytes_of(folder)).text,
+                          status == SHOAL_CORRUPT ? "is damaged, so restore a copy of that folder"
+                                                  : "cannot be opened");
+    }
+    self->batch_number = journal_last_number(self->journal);
+    *out = self;
+    return SHOAL_OK;
+}
+
+void store_close(store **self)
+{
+    if (!*self)
+        return;
+    if ((*self)->db)
+        rocksdb_close((*self)->db);
+    rocksdb_writeoptions_destroy((*self)->unlogged);
+    journal_close(&(*self)->journal);
+    store_folder_close(&(*self)->folder);
+    free(*self);
+    *self = NULL;
+}
+
+static shoal_status log_and_apply(store *self, batch *changes, shoal_error *error)
+{
+    store_key key;
+    uint64_t number = self->batch_number + 1;
+    batch_put(changes, key_start(&key, KEY_BATCH_NUMBER), bytes_at(&number, sizeof number));
+
+    rocksdb_writebatch_t *encoded = batch_encode(changes);
+    bytes batch_bytes;
+    batch_bytes.data = (const uint8_t *)rocksdb_writebatch_data(encoded, &batch_bytes.size);
+    shoal_status status = journal_append(self->journal, batch_bytes, error);
+    /* RocksDB refuses writes once it has failed to write a table, until it finds room again. */
+    if (status == SHOAL_OK)
+        status = apply(self, encoded, error);
+    rocksdb_writebatch_destroy(encoded);
+    return status;
+}
+
+shoal_status store_commit(store *self, batch *changes, shoal_error *error)
+{
+    const shoal_error *unread = view_failure(batch_view(changes));
+    if (unread)
+        return error_copy(error, unread);
+    if (batch_is_empty(changes))
+        return SHOAL_OK;
+
+    shoal_error cause;
+    if (log_and_apply(self, changes, &cause) != SHOAL_OK) {
+        shoal_status status = journal_retract(self->journal) ? cause.status : SHOAL_UNKNOWN_OUTCOME;
+        return error_set(error, status, "the NameNode cannot record changes: %s", cause.message);
+    }
+    journal_keep(self->journal);
+    self->batch_number++;
+
+    uint64_t stored;
+    if (journal_wants_recycling(self->journal) &&
+        read_stored_number(self, &stored, NULL) == SHOAL_OK)
+        journal_recycle(self->journal, stored);
+    return SHOAL_OK;
+}

@@ -1,0 +1,44 @@
+/*
+ * The NameNode's data folder: its lock, the file that marks it as a store, and its spare room.
+ * One thread at a time may use it.
+ */
+#pragma once
+
+#include "src/base/error.h"
+
+typedef struct {
+    char *path;
+    int descriptor;
+    bool is_new;            /* until store_folder_establish(): the other files are to be made */
+    uint64_t salt;          /* random and private, for the journal's checksums */
+    uint64_t durable_batch; /* when it was opened, at least this batch had been durable */
+
+    /* Private. */
+    int mark;
+    bool ballast_is_whole;
+} store_folder;
+
+/* Makes the folder if need be, and locks it. Close it even if this fails. */
+shoal_status store_folder_open(store_folder *self, const char *path, shoal_error *error);
+void store_folder_close(store_folder *self);
+
+/* Says that a new store's files are all there. From then on a missing one is damage. */
+shoal_status store_folder_establish(store_folder *self, shoal_error *error);
+
+/* Leaves evidence, outside the journal, that a batch is durable. */
+void store_folder_note_durable(store_folder *self, uint64_t batch_number);
+
+/* Whether the disk is nearly full. If it is not, restores the ballast that opening gave up. */
+bool store_folder_is_short(store_folder *self);
+
+/* What each of our files starts with. */
+typedef struct {
+    char magic[8];
+    uint64_t format;
+} file_header;
+
+file_header file_header_for(const char *magic);
+shoal_status file_header_check(int file, const char *magic, const char *name, shoal_error *error);
+
+/* Writes all of `data`, or gives false with the cause in errno. */
+bool file_write_at(int file, bytes data, uint64_t offset);

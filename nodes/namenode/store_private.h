@@ -1,0 +1,41 @@
+/* What store.c, view.c and batch.c share. */
+#pragma once
+
+#include "nodes/namenode/store.h"
+
+#include <rocksdb/c.h>
+
+/* RocksDB's ReadTier, for which its C API has no names. */
+typedef enum { READ_ANYWHERE, READ_MEMORY_ONLY, READ_TABLES_ONLY } read_tier;
+
+struct view {
+    rocksdb_t *db;
+    const rocksdb_snapshot_t *snapshot; /* NULL for the latest state */
+    rocksdb_readoptions_t *options;
+    batch *overlay; /* whose changes come first; may be NULL */
+    arena memory;
+    shoal_error failure;
+};
+
+rocksdb_t *store_database(const store *self);
+
+/* Turns a message from RocksDB into an error, and frees it. NULL is success. */
+shoal_status store_status(char *message, shoal_error *error);
+
+void view_init(view *self, rocksdb_t *db, read_tier tier);
+void view_free(view *self);
+
+typedef struct {
+    bytes key;
+    bytes value; /* absent for a deletion */
+} key_change;
+
+const key_change *batch_find(const batch *self, bytes key);
+
+/* The changes in the range that view_scan() describes, in order. The caller frees the array. */
+key_change *batch_range(const batch *self, bytes prefix, bytes from, size_t *count);
+
+bool batch_is_empty(const batch *self);
+
+/* The caller destroys it. */
+rocksdb_writebatch_t *batch_encode(const batch *self);
