@@ -6,13 +6,13 @@ CFLAGS ?= $(if $(SANITIZE),-O1,-O2) -g
 
 # msgpack-c changed its pkg-config name in 6.0.
 MSGPACK := $(shell pkg-config --exists msgpack-c 2>/dev/null && echo msgpack-c || echo msgpack)
-LIB_PACKAGES := libzmq $(MSGPACK) libisal inih libsodium libxxhash
+LIB_PACKAGES := libzmq $(MSGPACK) libisal inih libsodium libxxhash libutf8proc
 CLI_PACKAGES := $(LIB_PACKAGES) libczmq jansson
 SERVER_PACKAGES := $(LIB_PACKAGES) libczmq rocksdb
 TEST_PACKAGES := $(sort $(CLI_PACKAGES) $(SERVER_PACKAGES)) cmocka
 libraries = -Wl,--as-needed $(shell pkg-config --libs $(1)) -lm
 
-WARNINGS := -Wall -Wextra -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla \
+WARNINGS := -Wall -Wextra -Wno-missing-field-initializers -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla \
 	$(if $(WERROR),-Werror)
 SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. -Iinclude \

@@ -14,6 +14,10 @@ bool text_is_utf8(bytes text);
  * written as \\, \n or \xNN. */
 void text_escape(buffer *out, bytes text);
 
+/* The same for a sentence that may have been escaped already, such as a peer's message: it leaves
+ * backslashes alone. */
+void text_sanitize(buffer *out, bytes text);
+
 /* Escaped and in single quotes, with the middle of a long one left out. */
 short_text text_quote(bytes text);
 

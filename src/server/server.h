@@ -4,7 +4,7 @@
 
 #include "src/config/config.h"
 #include "src/config/key_file.h"
-#include "src/protocol/common.h"
+#include "src/config/namenode_settings.h"
 
 /* The first member of each role's settings. */
 typedef struct {
@@ -20,17 +20,6 @@ extern const setting server_setting_table[];
 
 /* For each role's `finish`: fills the defaults, and refuses an address that is not safe. */
 shoal_status server_settings_finish(config *file, server_settings *self, shoal_error *error);
-
-/* The member of a DataNode's, a broker's or a client's settings that says where the NameNode is. */
-typedef struct {
-    const char *address;
-    public_key key;
-} namenode_settings;
-
-static inline peer namenode_peer(const namenode_settings *self)
-{
-    return (peer){bytes_of(self->address), public_key_bytes(&self->key)};
-}
 
 typedef struct {
     config_section section;

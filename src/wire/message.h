@@ -14,7 +14,7 @@
 
 enum {
     PROTOCOL_VERSION = 1,
-    MESSAGE_ITEMS_MAX = 4096,
+    MESSAGE_ITEMS_MAX = 512, /* so that the largest items and results still fit the other limits */
     MESSAGE_FRAME_MAX = 17 << 20, /* a peer that sends a larger frame is disconnected */
 };
 

@@ -1,0 +1,32 @@
+#include "src/base/buffer.h"
+
+#include "src/base/memory.h"
+
+#include <stdlib.h>
+
+enum { SMALLEST_CAPACITY = 256 };
+
+uint8_t *buffer_reserve(buffer *self, size_t size)
+{
+    if (!self->data || size > self->capacity - self->size) {
+        self->capacity = MAX(self->size + size, MAX(2 * self->capacity, SMALLEST_CAPACITY));
+        self->data = memory_resize(self->data, self->capacity);
+    }
+    return self->data + self->size;
+}
+
+void buffer_append(buffer *self, bytes more)
+{
+    if (more.size == 0)
+        return;
+    uint8_t *end = buffer_reserve(self, more.size);
+    if (end != more.data)
+        memmove(end, more.data, more.size);
+    self->size += more.size;
+}
+
+void buffer_free(buffer *self)
+{
+    free(self->data);
+    *self = (buffer){0};
+}

@@ -1,0 +1,25 @@
+#include "src/protocol/chunks.h"
+
+static const wire_field write_item_fields[] = {
+    WIRE_FIELD(write_item, lease, WIRE_BINARY), WIRE_FIELD(write_item, slot, WIRE_U32),
+    WIRE_FIELD(write_item, crc32c, WIRE_U32),   WIRE_FIELD(write_item, data, WIRE_DATA),
+    WIRE_FIELD(write_item, forward, WIRE_U32),
+};
+static const wire_schema write_item_schema = WIRE_SCHEMA(write_item, write_item_fields);
+
+static const wire_field read_item_fields[] = {
+    WIRE_FIELD(read_item, volume, WIRE_U64),
+    WIRE_FIELD(read_item, slot, WIRE_U32),
+    WIRE_FIELD(read_item, offset, WIRE_U32),
+    WIRE_FIELD(read_item, length, WIRE_U32),
+};
+static const wire_schema read_item_schema = WIRE_SCHEMA(read_item, read_item_fields);
+
+static const wire_field read_result_fields[] = {
+    WIRE_FIELD(read_result, crc32c, WIRE_U32),
+    WIRE_FIELD(read_result, data, WIRE_DATA),
+};
+static const wire_schema read_result_schema = WIRE_SCHEMA(read_result, read_result_fields);
+
+const operation op_write = {"write", &write_item_schema, &wire_empty, .alone = false};
+const operation op_read = {"read", &read_item_schema, &read_result_schema, .alone = false};

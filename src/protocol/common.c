@@ -1,0 +1,23 @@
+#include "src/protocol/common.h"
+
+static const wire_field peer_fields[] = {
+    WIRE_FIELD(peer, address, WIRE_TEXT),
+    WIRE_FIELD(peer, key, WIRE_BINARY),
+};
+const wire_schema peer_schema = WIRE_SCHEMA(peer, peer_fields);
+
+static const wire_field server_stats_fields[] = {
+    WIRE_FIELD(server_stats, role, WIRE_TEXT),
+    WIRE_FIELD(server_stats, version, WIRE_TEXT),
+    WIRE_FIELD(server_stats, uptime_ms, WIRE_U64),
+    WIRE_FIELD(server_stats, requests_per_s, WIRE_U64),
+    WIRE_FIELD(server_stats, bytes_per_s, WIRE_U64),
+    WIRE_FIELD(server_stats, p50_us, WIRE_U64),
+    WIRE_FIELD(server_stats, p99_us, WIRE_U64),
+    WIRE_FIELD(server_stats, queue_depth, WIRE_U64),
+    WIRE_FIELD(server_stats, queue_bytes, WIRE_U64),
+};
+static const wire_schema server_stats_schema = WIRE_SCHEMA(server_stats, server_stats_fields);
+
+const operation op_ping = {"ping", &wire_empty, &wire_empty, .alone = true};
+const operation op_stats = {"stats", &wire_empty, &server_stats_schema, .alone = true};
