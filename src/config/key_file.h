@@ -14,9 +14,9 @@ shoal_status key_file_read(const char *path, key_pair *out, shoal_error *error);
 /* Makes a new pair and writes it with mode 0600. Never replaces a file. */
 shoal_status key_file_create(const char *path, key_pair *out, shoal_error *error);
 
-/* A key in Z85, as ZeroMQ bindings take it. */
+/* A key in hex. ZeroMQ's own Z85 has '#', ';' and '$', which config files and shells would eat. */
 typedef struct {
-    char text[41];
+    char text[2 * KEY_SIZE + 1];
 } key_text;
 
 key_text key_to_text(const uint8_t key[KEY_SIZE]);

@@ -8,6 +8,12 @@ enum { KEY_SIZE = 32 };
 /* Each level may do all that those before it may. Without keys, everybody is ACCESS_NODE. */
 typedef enum { ACCESS_NONE, ACCESS_READER, ACCESS_WRITER, ACCESS_ADMIN, ACCESS_NODE } access_level;
 
+static inline const char *access_name(access_level level)
+{
+    static const char *const names[] = {"none", "reader", "writer", "admin", "node"};
+    return names[level];
+}
+
 typedef struct {
     bool present;
     uint8_t bytes[KEY_SIZE];

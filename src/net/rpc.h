@@ -18,7 +18,7 @@ typedef struct rpc_call rpc_call;
 /* `keys` is copied, and may be NULL. */
 shoal_status rpc_new(loop *events, const key_pair *keys, rpc **out, shoal_error *error);
 
-/* Forgets the calls in flight without calling back. Call it when the loop is not running. */
+/* Cancels the calls in flight, which must still exist. Call it when the loop is not running. */
 void rpc_destroy(rpc **self);
 
 /* ---- Hosts ----------------------------------------------------------------------------------- */

@@ -25,7 +25,7 @@ typedef struct {
     bytes header;
     bytes data;          /* absent if there was no second frame */
     size_t extra_frames; /* after that one; they have been discarded */
-    uint64_t connection; /* the same for all that a connection sends, and never reused */
+    uint64_t connection; /* the same for all that a connection sends */
     access_level access;
     public_key key; /* that the sender proved */
     arena memory;   /* ends with the request */
@@ -59,9 +59,16 @@ server_stats reactor_stats(reactor *self);
 
 reactor *request_reactor(const request *self);
 
+/* SHOAL_DENIED, naming `operation`, unless the sender has the access that it needs. */
+shoal_status request_permit(const request *self, access_level needed, const char *operation,
+                            shoal_error *error);
+
 /* Asks for room for `size_bytes` more of reply, before making it. False means not now: try later
  * or answer SHOAL_BUSY. A connection that is owed little can always have a little. */
 bool request_reserve(request *self, size_t size_bytes);
+
+/* Whether the sender is known to have gone, so that any reply will do: it will be dropped. */
+bool request_is_abandoned(const request *self);
 
 /* Counts memory that the server holds for this request against the request budget. */
 void request_charge(request *self, size_t size_bytes);

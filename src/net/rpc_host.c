@@ -1,0 +1,273 @@
+/* The table of hosts, and each one's cycle of connecting, watching for silence and backing off. */
+#include "src/net/rpc_internal.h"
+
+#include "src/base/clock.h"
+#include "src/base/text.h"
+#include "src/net/socket.h"
+
+#include <sodium/utils.h>
+#include <stdlib.h>
+
+enum {
+    TICK_US = 200000, /* how often a host that owes us something is looked at */
+    FIRST_RETRY_US = 10000,
+    LONGEST_RETRY_US = 500000,
+    HANG_UPS_THAT_MEAN_NO = 4,
+    REPLY_MEMORY_BYTES = 64 << 10,
+};
+
+static void on_tick(loop_timer *timer);
+
+static int64_t now_us(const rpc_host *host)
+{
+    return loop_now_us(host->owner->events);
+}
+
+static void set_timer(rpc_host *host, int64_t delay_us)
+{
+    loop_timer_start(host->owner->events, &host->timer, now_us(host) + delay_us, on_tick);
+}
+
+static void reset_silence(rpc_host *host)
+{
+    host->heard_us = now_us(host);
+    host->silent_ticks = 0;
+}
+
+/* A reply, or a handshake. */
+static bool owes_us(const rpc_host *host)
+{
+    if (host->state != HOST_CONNECTED)
+        return host->connection != NULL;
+    return table_count(&host->messages) > 0 || !TAILQ_EMPTY(&host->queue);
+}
+
+static void set_state(rpc_host *host, host_state state)
+{
+    bool changed = host->state != state;
+    host->state = state;
+    if (changed && host->owner->changed)
+        host->owner->changed(host->owner->changed_context, host);
+}
+
+static void go_down(rpc_host *host, shoal_status status, const char *reason)
+{
+    error_format(&host->failure, status, "%s %s: %s",
+                 status == SHOAL_DENIED ? "refused by" : "cannot reach", rpc_host_address(host),
+                 reason);
+    dealer_destroy(&host->connection);
+    host->changed_us = now_us(host);
+    set_timer(host, MIN(FIRST_RETRY_US << MIN(host->failures, 8), LONGEST_RETRY_US));
+    host->failures++;
+    set_state(host, HOST_DOWN);
+    rpc_calls_fail_sent(host);
+    rpc_calls_fail_queued(host, status == SHOAL_DENIED);
+}
+
+static void on_connected(void *owner)
+{
+    rpc_host *host = owner;
+    host->failures = host->hang_ups = 0;
+    reset_silence(host);
+    rpc_host_schedule_flush(host);
+    set_state(host, HOST_CONNECTED);
+}
+
+static void on_received(void *owner, bytes header, bytes data)
+{
+    reset_silence(owner);
+    rpc_calls_receive(owner, header, data);
+}
+
+static void on_closed(void *owner, dealer_failure failure, const char *reason)
+{
+    rpc_host *host = owner;
+    host->hang_ups = failure == DEALER_HUNG_UP ? host->hang_ups + 1 : 0;
+    if (failure == DEALER_KEYS_REFUSED || host->hang_ups >= HANG_UPS_THAT_MEAN_NO)
+        go_down(host, SHOAL_DENIED, reason);
+    else
+        go_down(host, SHOAL_UNAVAILABLE, failure == DEALER_HUNG_UP ? "it hung up" : reason);
+}
+
+static void start_attempt(rpc_host *host)
+{
+    static const dealer_events callbacks = {on_connected, on_received, on_closed};
+    dealer_options options = {
+        .events = host->owner->events,
+        .context = host->owner->context,
+        .attempt = host->failures,
+        .server_key = host->key,
+        .keys = &host->owner->keys,
+        .callbacks = &callbacks,
+        .owner = host,
+    };
+    shoal_error error;
+    if (address_parse(bytes_of(rpc_host_address(host)), &options.where, &error) != SHOAL_OK) {
+        go_down(host, SHOAL_UNAVAILABLE, error.message);
+    } else if (host->key.present != host->owner->keys.public.present) {
+        /* Never fall back to talking in the clear. */
+        go_down(host, SHOAL_DENIED, "`key` and `namenode_key` must be set together");
+    } else {
+        host->connection = dealer_new(&options);
+        host->changed_us = now_us(host);
+        reset_silence(host);
+        set_timer(host, TICK_US);
+    }
+}
+
+static void on_flush(task *work)
+{
+    rpc_host *host = CONTAINER_OF(work, rpc_host, flush);
+    host->flush_due = false;
+    if (host->state == HOST_CONNECTED) {
+        rpc_calls_send(host);
+        return;
+    }
+    /* A host that was down a moment ago may be back, so a call is worth a prompt attempt, and a
+     * tick's wait for it. */
+    bool rested = now_us(host) - host->changed_us >= 2 * FIRST_RETRY_US;
+    if (!host->connection && (host->state == HOST_CONNECTING || rested))
+        start_attempt(host);
+    else if (host->state == HOST_DOWN && (!host->connection || host->silent_ticks > 0))
+        rpc_calls_fail_queued(host, false);
+}
+
+void rpc_host_schedule_flush(rpc_host *host)
+{
+    if (!host->flush_due)
+        loop_defer(host->owner->events, &host->flush, on_flush);
+    host->flush_due = true;
+}
+
+static void on_pong(rpc_call *call, const void *result, const shoal_error *error)
+{
+    /* That it came is all that matters. */
+    (void)call, (void)result, (void)error;
+}
+
+static void on_tick(loop_timer *timer)
+{
+    rpc_host *host = CONTAINER_OF(timer, rpc_host, timer);
+    if (!host->connection) {
+        start_attempt(host);
+        return;
+    }
+    if (!owes_us(host))
+        return;
+    /* Ticks are counted, not time, so that a pause of our own is not blamed on the host. */
+    if (++host->silent_ticks > HOST_SILENCE_US / TICK_US) {
+        go_down(host, SHOAL_UNAVAILABLE, "it has stopped answering");
+        return;
+    }
+    set_timer(host, TICK_US);
+    if (host->state == HOST_DOWN) {
+        rpc_calls_fail_queued(host, false);
+    } else if (host->state == HOST_CONNECTED && !rpc_in_flight(&host->ping) &&
+               now_us(host) - host->heard_us >= TICK_US / 2) {
+        host->ping = (rpc_call){.op = &op_ping, .done = on_pong, .deadline_us = INT64_MAX};
+        rpc_send(host, &host->ping);
+    }
+}
+
+void rpc_host_expect_work(rpc_host *host)
+{
+    if (host->state != HOST_CONNECTED || owes_us(host))
+        return;
+    reset_silence(host);
+    if (!loop_timer_running(&host->timer))
+        set_timer(host, TICK_US);
+}
+
+int64_t rpc_host_silence_us(const rpc_host *host)
+{
+    if (!owes_us(host))
+        return 0;
+    return MIN(now_us(host) - host->heard_us, (int64_t)(host->silent_ticks + 1) * TICK_US);
+}
+
+host_state rpc_host_state(const rpc_host *host)
+{
+    return host->state;
+}
+
+const char *rpc_host_address(const rpc_host *host)
+{
+    return (const char *)host->identity.data;
+}
+
+size_t rpc_host_load(const rpc_host *host)
+{
+    return host->load;
+}
+
+rpc_host *rpc_host_at(rpc *self, peer where)
+{
+    uint8_t identity[ADDRESS_MAX + 1 + KEY_SIZE];
+    size_t size = MIN(where.address.size, ADDRESS_MAX);
+    if (size > 0)
+        memcpy(identity, where.address.data, size);
+    identity[size++] = 0;
+    public_key key = {.present = where.key.size == KEY_SIZE};
+    if (key.present) {
+        memcpy(key.bytes, where.key.data, KEY_SIZE);
+        memcpy(identity + size, key.bytes, KEY_SIZE);
+        size += KEY_SIZE;
+    }
+    table_entry *found = table_find(&self->hosts, bytes_at(identity, size));
+    if (found)
+        return CONTAINER_OF(found, rpc_host, entry);
+
+    rpc_host *host = memory_new(sizeof *host);
+    *host = (rpc_host){.owner = self, .key = key, .state = HOST_CONNECTING};
+    buffer_append(&host->identity, bytes_at(identity, size));
+    error_format(&host->failure, SHOAL_UNAVAILABLE, "cannot reach %s: it does not answer",
+                 rpc_host_address(host));
+    TAILQ_INIT(&host->queue);
+    table_add(&self->hosts, &host->entry, buffer_bytes(&host->identity));
+    rpc_host_schedule_flush(host);
+    return host;
+}
+
+void rpc_on_host_change(rpc *self, rpc_host_function *changed, void *context)
+{
+    self->changed = changed;
+    self->changed_context = context;
+}
+
+shoal_status rpc_new(loop *events, const key_pair *keys, rpc **out, shoal_error *error)
+{
+    void *context;
+    shoal_status status = socket_context_new(1, &context, error);
+    if (status != SHOAL_OK)
+        return status;
+    rpc *self = *out = memory_new(sizeof *self);
+    self->events = events;
+    self->context = context;
+    if (keys)
+        self->keys = *keys;
+    arena_init(&self->reply_memory, REPLY_MEMORY_BYTES);
+    return SHOAL_OK;
+}
+
+void rpc_destroy(rpc **pointer)
+{
+    rpc *self = *pointer;
+    if (!self)
+        return;
+    for (table_entry *entry; (entry = table_first(&self->hosts));) {
+        rpc_host *host = CONTAINER_OF(entry, rpc_host, entry);
+        table_remove(&self->hosts, entry);
+        rpc_calls_forget(host);
+        loop_timer_stop(self->events, &host->timer);
+        if (host->flush_due)
+            loop_undefer(self->events, &host->flush);
+        dealer_destroy(&host->connection);
+        buffer_free(&host->identity);
+        free(host);
+    }
+    socket_context_destroy(&self->context);
+    arena_free(&self->reply_memory);
+    sodium_memzero(&self->keys, sizeof self->keys);
+    free(self);
+    *pointer = NULL;
+}
