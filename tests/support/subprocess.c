@@ -7,7 +7,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -63,11 +62,12 @@ static int open_output(const char *log)
 _Noreturn static void become(const subprocess_plan *plan, const subprocess *self, int input,
                              const char **environment, pid_t parent)
 {
-    bool ready = prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent &&
+    /* A change of group would clear the death signal, so it comes first. */
+    bool ready = (!plan->group || setgid(plan->group) == 0) &&
+                 prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent &&
                  setpgid(0, 0) == 0 && dup2(input, STDIN_FILENO) >= 0 &&
                  dup2(self->out, STDOUT_FILENO) >= 0 && dup2(self->err, STDERR_FILENO) >= 0 &&
-                 (!plan->folder || chdir(plan->folder) == 0) &&
-                 (!plan->network || setns(open(plan->network, O_CLOEXEC), CLONE_NEWNET) == 0);
+                 (!plan->folder || chdir(plan->folder) == 0);
     /* Ignored signals are inherited: we ignore SIGPIPE, and a shell's background jobs SIGINT. */
     (void)signal(SIGPIPE, SIG_DFL);
     (void)signal(SIGINT, SIG_DFL);

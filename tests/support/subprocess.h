@@ -13,7 +13,7 @@ typedef struct {
     const char *const *environment; /* optional: "NAME=value", over the test's own */
     const char *folder;             /* optional: where it runs */
     const char *log;     /* optional: a file to append both outputs to, instead of capturing them */
-    const char *network; /* optional: the file of a network namespace to run in */
+    gid_t group;         /* optional, for root: the group to run as */
     bytes input;         /* for subprocess_run(): sent through a pipe */
     uint32_t timeout_ms; /* default: TEST_PATIENCE_MS */
 } subprocess_plan;

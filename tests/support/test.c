@@ -44,6 +44,19 @@ uint64_t test_seed(void)
     return seed;
 }
 
+bool test_at_full_size(void)
+{
+    const char *full = getenv("FULL");
+    return full && *full;
+}
+
+void test_skip(const char *reason)
+{
+    print_message("skipped: %s\n", reason);
+    skip();
+    abort();
+}
+
 void test_wait_pause(test_wait *self, const char *file, int line, const char *condition)
 {
     int64_t now_us = clock_now_us();

@@ -38,6 +38,13 @@ void test_contains_at(const char *file, int line, const char *text, const char *
 /* $SEED, or else a fresh one. It is printed, so that a failure can be repeated. */
 uint64_t test_seed(void);
 
+/* Whether $FULL is set: run at full size, and hold the product to its speed targets. That needs a
+ * quiet machine and a build without sanitizers. */
+bool test_at_full_size(void);
+
+/* Skips the test, saying why. */
+_Noreturn void test_skip(const char *reason);
+
 /* Only a test that is failing waits this long, so it can be generous to a loaded machine. */
 enum { TEST_PATIENCE_MS = 60000 };
 

@@ -185,6 +185,7 @@ int testbed_teardown(void **state)
         stop_all(self);
     shoal_close(&self->client, 0, NULL);
     for (size_t i = 0; i < self->node_count; i++) {
+        testbed_hang_up(self->nodes[i]);
         subprocess_kill(&self->nodes[i]->process);
         if (!self->passed)
             show_log(self->nodes[i]);

@@ -44,11 +44,12 @@ typedef struct {
     char address[32]; /* "127.0.0.1:port" */
     scratch_path config;
     scratch_path data_dir;
-    scratch_path log;    /* of all its runs */
-    const char *network; /* see subprocess_plan */
+    scratch_path log; /* of all its runs */
+    gid_t group;      /* see subprocess_plan */
     char *settings;
     subprocess process;
     bool frozen;
+    struct testbed_connection *connection;
 } testbed_node;
 
 struct testbed {
@@ -63,10 +64,10 @@ struct testbed {
     size_t datanode_count;
     testbed_node *brokers[TESTBED_NODES_MAX];
     size_t broker_count;
+    testbed_node *nodes[TESTBED_NODES_MAX]; /* all of those */
+    size_t node_count;
 
     /* Private. */
-    testbed_node *nodes[TESTBED_NODES_MAX];
-    size_t node_count;
     struct testbed_cleanup *cleanups;
     void (*test)(testbed *bed);
     bool passed;
@@ -125,6 +126,7 @@ void testbed_restart(testbed_node *node); /* kills it if it is running, then run
 void testbed_freeze(testbed_node *node);  /* SIGSTOP */
 void testbed_thaw(testbed_node *node);
 
+bool testbed_active(const testbed_node *node); /* started, and not frozen */
 bool testbed_logged(const testbed_node *node, const char *text);
 
 /* ---- Asking ---------------------------------------------------------------------------------- */
@@ -132,6 +134,9 @@ bool testbed_logged(const testbed_node *node, const char *text);
 /* One call of the direct protocol. What `result` points to lasts until the next call or status. */
 shoal_status testbed_call(testbed_node *node, const operation *op, const void *item, void *result,
                           shoal_error *error);
+
+/* Closes the connection that those calls keep. */
+void testbed_hang_up(testbed_node *node);
 
 /* The NameNode's account, waiting for it to answer. It lasts until the next call or status. */
 cluster_status testbed_status(testbed *self);

@@ -78,25 +78,50 @@ static void on_answer(rpc_call *call, const void *result, const shoal_error *err
     loop_stop(self->events);
 }
 
-/* A connection of its own each time, so that no back-off hides a server that has just come up. */
+struct testbed_connection {
+    loop *events;
+    rpc *calls;
+};
+
+static struct testbed_connection *connection_to(testbed_node *node)
+{
+    if (!node->connection) {
+        struct testbed_connection *fresh = node->connection = memory_new(sizeof *fresh);
+        shoal_error error;
+        ASSERT_OK(loop_new(&fresh->events, &error), &error);
+        ASSERT_OK(rpc_new(fresh->events, NULL, &fresh->calls, &error), &error);
+    }
+    return node->connection;
+}
+
+void testbed_hang_up(testbed_node *node)
+{
+    if (!node->connection)
+        return;
+    rpc_destroy(&node->connection->calls);
+    loop_destroy(&node->connection->events);
+    free(node->connection);
+    node->connection = NULL;
+}
+
 shoal_status testbed_call(testbed_node *node, const operation *op, const void *item, void *result,
                           shoal_error *error)
 {
+    struct testbed_connection *connection = connection_to(node);
     question self = {.call = {.op = op,
                               .item = item,
                               .done = on_answer,
                               .deadline_us = clock_now_us() + TEST_PATIENCE_MS * US_PER_MS},
+                     .events = connection->events,
                      .memory = &node->bed->replies,
                      .result = result,
                      .error = error};
-    shoal_error problem;
-    rpc *calls = NULL;
-    ASSERT_OK(loop_new(&self.events, &problem), &problem);
-    ASSERT_OK(rpc_new(self.events, NULL, &calls, &problem), &problem);
-    rpc_send(rpc_host_at(calls, (peer){.address = bytes_of(node->address)}), &self.call);
+    peer where = {.address = bytes_of(node->address)};
+    rpc_send(rpc_host_at(connection->calls, where), &self.call);
     loop_run(self.events);
-    rpc_destroy(&calls);
-    loop_destroy(&self.events);
+    /* So that no back-off hides the server when it comes up. */
+    if (!self.call.answered)
+        testbed_hang_up(node);
     return self.status;
 }
 
@@ -120,11 +145,12 @@ static bool answers(testbed_node *node)
 void testbed_spawn(testbed_node *node)
 {
     assert_int_equal(node->process.pid, 0);
+    testbed_hang_up(node);
     char *shoald = test_build_path("bin/shoald");
     node->process =
         subprocess_start(&(subprocess_plan){.arguments = WORDS(shoald, node->config.text),
                                             .log = node->log.text,
-                                            .network = node->network});
+                                            .group = node->group});
     node->frozen = false;
     free(shoald);
 }
@@ -226,7 +252,7 @@ bool testbed_node_is(testbed_node *node, const char *state)
     return bytes_equal(testbed_node_status(node).state, bytes_of(state));
 }
 
-static bool is_active(const testbed_node *node)
+bool testbed_active(const testbed_node *node)
 {
     return node->process.pid && !node->frozen;
 }
@@ -236,7 +262,7 @@ static bool cluster_is_ready(testbed *self)
     cluster_status status = testbed_status(self);
     uint32_t up = 0;
     for (size_t i = 0; i < self->datanode_count; i++) {
-        if (!is_active(self->datanodes[i]))
+        if (!testbed_active(self->datanodes[i]))
             continue;
         bytes state = find_node(&status, self->datanodes[i]).state;
         if (bytes_equal(state, bytes_of("up")))
@@ -251,7 +277,7 @@ static bool cluster_is_ready(testbed *self)
 void testbed_wait_ready(testbed *self)
 {
     for (size_t i = 0; i < self->node_count; i++) {
-        if (is_active(self->nodes[i]))
+        if (testbed_active(self->nodes[i]))
             WAIT_UNTIL(answers(self->nodes[i]));
     }
     WAIT_UNTIL(cluster_is_ready(self));
