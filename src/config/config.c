@@ -107,6 +107,8 @@ static shoal_status set(config *self, size_t index, const char *text, shoal_erro
 static shoal_status read_line(void *context, const ini_line *line, shoal_error *error)
 {
     config *self = context;
+    if (line->problem)
+        return error_set(error, SHOAL_INVALID, "%s", line->problem);
     if (!line->name)
         return read_section(self, line, error);
     if (!self->section)
@@ -217,6 +219,30 @@ shoal_status config_reject(const config *self, const char *name, shoal_error *er
     bool was_set = index < self->count && self->lines[index];
     ini_file_locate(self->path, was_set ? self->lines[index] : self->section_line, error);
     return SHOAL_INVALID;
+}
+
+static bool config_lacks(const config *self, const char *name)
+{
+    size_t index = index_of(self, name);
+    return index < self->count && !self->lines[index];
+}
+
+static bool config_gives(const config *self, const char *name)
+{
+    size_t index = index_of(self, name);
+    return index < self->count && self->lines[index];
+}
+
+shoal_status config_require_together(const config *self, const char *first, const char *second,
+                                     shoal_error *error)
+{
+    for (unsigned turn = 0; turn < 2; turn++) {
+        const char *given = turn ? second : first;
+        const char *other = turn ? first : second;
+        if (config_gives(self, given) && config_lacks(self, other))
+            return config_reject(self, given, error, "expected `%s` as well", other);
+    }
+    return SHOAL_OK;
 }
 
 void config_print(const config *self, FILE *out)

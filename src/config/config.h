@@ -23,6 +23,7 @@ typedef enum {
     SETTING_PATHS,      /* string_list of the same, from a list with commas */
     SETTING_ADDRESS,    /* const char *, as "host:port" */
     SETTING_PUBLIC_KEY, /* public_key */
+    SETTING_ROLE,       /* access_level */
     SETTING_KEY_FILE,   /* key_file, read from the path given */
 } setting_type;
 
@@ -62,6 +63,10 @@ arena *config_arena(config *self);
 PRINTF_LIKE(4)
 shoal_status config_reject(const config *self, const char *name, shoal_error *error,
                            const char *format, ...);
+
+/* For `finish`: fails if the file sets only one of two settings, where the section has both. */
+shoal_status config_require_together(const config *self, const char *first, const char *second,
+                                     shoal_error *error);
 
 /* Writes the effective settings, as a file that would give them again. */
 void config_print(const config *self, FILE *out);

@@ -67,6 +67,11 @@ static bool parse(reader *self, const char *text)
     return failed_line == 0;
 }
 
+static shoal_status visit_problem(reader *self, const char *problem)
+{
+    return self->visit(self->context, &(ini_line){self->number, .problem = problem}, self->error);
+}
+
 /* inih tells of a section only with a pair in it, so it is given one. */
 static shoal_status read_section(reader *self, const char *text)
 {
@@ -77,7 +82,7 @@ static shoal_status read_section(reader *self, const char *text)
                       strchr(";#", after[1 + strspn(after + 1, " \t")]) && parse(self, probe);
     free(probe);
     if (!understood)
-        return error_set(self->error, SHOAL_INVALID, "expected a [section] alone on its line");
+        return visit_problem(self, "expected a [section] alone on its line");
     return self->visit(self->context, &(ini_line){self->number, self->section}, self->error);
 }
 
@@ -85,7 +90,7 @@ static shoal_status read_section(reader *self, const char *text)
 static shoal_status read_line(reader *self, const char *text)
 {
     if (strlen(text) > INI_LINE_MAX)
-        return error_set(self->error, SHOAL_TOO_LARGE, "the line is over %d bytes", INI_LINE_MAX);
+        return visit_problem(self, "expected a shorter line; the limit is 8 KiB");
     text += strspn(text, " \t");
     if (*text == '[')
         return read_section(self, text);
@@ -93,7 +98,7 @@ static shoal_status read_line(reader *self, const char *text)
     self->text = text;
     shoal_status status = SHOAL_OK;
     if (!parse(self, text))
-        status = error_set(self->error, SHOAL_INVALID, "expected `name = value` or a [section]");
+        status = visit_problem(self, "expected `name = value` or a [section]");
     else if (self->name)
         status = self->visit(self->context,
                              &(ini_line){self->number, self->section, self->name, self->value},

@@ -13,6 +13,7 @@ typedef struct {
     const char *section;
     const char *name; /* NULL for the line that starts a section */
     const char *value;
+    const char *problem; /* for a line that is neither: what was expected */
 } ini_line;
 
 typedef shoal_status ini_visitor(void *context, const ini_line *line, shoal_error *error);

@@ -83,12 +83,16 @@ static shoal_status parse_paths(const char *text, const char *folder, arena *mem
     return SHOAL_OK;
 }
 
+/* People who know ZeroMQ write its endpoints. */
+static bytes without_scheme(bytes text, const char *scheme)
+{
+    size_t size = bytes_starts_with(text, bytes_of(scheme)) ? strlen(scheme) : 0;
+    return bytes_slice(text, size, text.size - size);
+}
+
 static shoal_status parse_address(bytes text, arena *memory, const char **out, shoal_error *error)
 {
-    /* People who know ZeroMQ write its endpoints. */
-    bytes scheme = bytes_of("tcp://");
-    if (bytes_starts_with(text, scheme))
-        text = bytes_slice(text, scheme.size, text.size - scheme.size);
+    text = without_scheme(text, "tcp://");
     *out = keep(memory, text);
     return address_parse(text, &(address){0}, error);
 }
@@ -106,7 +110,7 @@ shoal_status setting_parse(const setting *self, const char *text, const char *fo
         *(const char **)member = keep(memory, bytes_of(text));
         return SHOAL_OK;
     case SETTING_PATH:
-        return parse_path(bytes_of(text), folder, memory, member, error);
+        return parse_path(without_scheme(bytes_of(text), "ipc://"), folder, memory, member, error);
     case SETTING_PATHS:
         return parse_paths(text, folder, memory, member, error);
     case SETTING_ADDRESS:
@@ -114,6 +118,8 @@ shoal_status setting_parse(const setting *self, const char *text, const char *fo
     case SETTING_PUBLIC_KEY:
         ((public_key *)member)->present = true;
         return key_from_text(bytes_of(text), ((public_key *)member)->bytes, error);
+    case SETTING_ROLE:
+        return access_parse(bytes_of(text), member, error);
     case SETTING_KEY_FILE: {
         key_file *file = member;
         if (key_from_text(bytes_of(text), (uint8_t[KEY_SIZE]){0}, NULL) == SHOAL_OK)
@@ -156,6 +162,10 @@ void setting_print(const setting *self, const void *settings, FILE *out)
         break;
     case SETTING_KEY_FILE:
         print_texts(self->name, &((const key_file *)member)->path, 1, out);
+        break;
+    case SETTING_ROLE:
+        if (*(const access_level *)member != ACCESS_NONE)
+            fprintf(out, "%s = %s\n", self->name, access_name(*(const access_level *)member));
         break;
     case SETTING_PUBLIC_KEY:
         if (((const public_key *)member)->present)

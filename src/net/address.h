@@ -30,7 +30,7 @@ bool socket_address_is_loopback(const socket_address *self);
 bool socket_address_is_wildcard(const socket_address *self);
 
 typedef struct {
-    char text[96];
+    char text[128];
 } endpoint;
 
 /* "tcp://..." for libzmq. */

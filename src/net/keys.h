@@ -5,14 +5,24 @@
 
 enum { KEY_SIZE = 32 };
 
-/* Each level may do all that those before it may. Without keys, everybody is ACCESS_NODE. */
-typedef enum { ACCESS_NONE, ACCESS_READER, ACCESS_WRITER, ACCESS_ADMIN, ACCESS_NODE } access_level;
+/* Each level may do all that those before it may. Without keys, everybody has the highest. */
+typedef enum {
+    ACCESS_NONE,
+    ACCESS_READER,
+    ACCESS_WRITER,
+    ACCESS_ADMIN,
+    ACCESS_NODE,
+    ACCESS_NAMENODE, /* only the key that a server's `namenode_key` names */
+} access_level;
 
 static inline const char *access_name(access_level level)
 {
-    static const char *const names[] = {"none", "reader", "writer", "admin", "node"};
+    static const char *const names[] = {"none", "reader", "writer", "admin", "node", "namenode"};
     return names[level];
 }
+
+/* The role of that name, from reader to node, in any letter case. */
+shoal_status access_parse(bytes name, access_level *out, shoal_error *error);
 
 typedef struct {
     bool present;

@@ -29,3 +29,22 @@ typedef struct {
 } server_stats;
 
 extern const operation op_stats; /* empty -> server_stats */
+
+/* How the other servers learn from the NameNode which keys to admit. */
+typedef struct {
+    uint64_t edition; /* the one that the asker has, or 0 */
+} keys_item;
+
+typedef struct {
+    bytes key;
+    uint32_t access; /* an access_level */
+} key_grant;
+
+typedef ARRAY_OF(key_grant) key_grants;
+
+typedef struct {
+    uint64_t edition;
+    key_grants grants; /* left out if the asker has this edition */
+} keys_result;
+
+extern const operation op_keys;

@@ -1,7 +1,13 @@
 #include "src/server/listener.h"
 
+#include "src/base/text.h"
+
 #include <errno.h>
+#include <grp.h>
 #include <netinet/in.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 static int set_option(int descriptor, int level, int option, int value)
@@ -46,4 +52,49 @@ shoal_status listener_open_tcp(const char *where, listener *out, size_t count, s
         }
     }
     return status;
+}
+
+static bool is_abandoned_socket(const struct sockaddr_un *where)
+{
+    struct stat status;
+    if (lstat(where->sun_path, &status) != 0 || !S_ISSOCK(status.st_mode))
+        return false;
+    int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (probe < 0)
+        return false;
+    bool refused =
+        connect(probe, (const struct sockaddr *)where, sizeof *where) != 0 && errno == ECONNREFUSED;
+    close(probe);
+    return refused;
+}
+
+shoal_status listener_open_ipc(const char *path, const char *group, listener *out,
+                               shoal_error *error)
+{
+    short_text quoted = text_quote(bytes_of(path));
+    struct sockaddr_un where = {.sun_family = AF_UNIX};
+    if (strlen(path) >= sizeof where.sun_path)
+        return error_set(error, SHOAL_TOO_LARGE, "%s is over the limit of %zu bytes for a socket",
+                         quoted.text, sizeof where.sun_path - 1);
+    memcpy(where.sun_path, path, strlen(path));
+    const struct group *members = group ? getgrnam(group) : NULL;
+    if (group && !members)
+        return error_set(error, SHOAL_NOT_FOUND, "ipc_group: there is no group %s",
+                         text_quote(bytes_of(group)).text);
+    if (is_abandoned_socket(&where))
+        unlink(path);
+
+    /* Nobody can connect before listen(), and by then the permissions are set. */
+    int descriptor = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (descriptor < 0 || bind(descriptor, (const struct sockaddr *)&where, sizeof where) != 0 ||
+        (members && chown(path, (uid_t)-1, members->gr_gid) != 0) ||
+        chmod(path, members ? 0660 : 0600) != 0 || listen(descriptor, SOMAXCONN) != 0) {
+        shoal_status status = error_system(error, errno, "listen on %s", quoted.text);
+        if (descriptor >= 0)
+            close(descriptor);
+        return status;
+    }
+    *out = (listener){.descriptor = descriptor, .local = true};
+    snprintf(out->name.text, sizeof out->name.text, "ipc://%s", where.sun_path);
+    return SHOAL_OK;
 }

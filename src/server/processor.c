@@ -22,6 +22,7 @@ struct processor {
     loop *events;
     actor *thread;
     void *router;
+    bool local; /* on the ipc path */
     loop_watch watch;
     table connections;
     loop_timer sweep;
@@ -45,6 +46,23 @@ static void on_sweep(loop_timer *timer)
                          on_sweep);
 }
 
+static void identify(const processor *self, exchange *incoming)
+{
+    const reactor *owner = self->owner;
+    request *public = &incoming->public;
+    if (self->local) {
+        public->access = owner->options.settings->ipc_role;
+    } else if (!owner->keeper) {
+        public->access = ACCESS_NAMENODE;
+    } else {
+        /* The routing ID's frame does not always carry the connection's properties. */
+        const char *user = zmq_msg_gets(&incoming->frames[incoming->envelope_count], "User-Id");
+        bool stale;
+        public->access = gate_identify(owner->keeper, user, &public->key, &stale);
+        public->access_is_stale = stale && !owner->options.acts_through_namenode;
+    }
+}
+
 static bool handle_one(processor *self)
 {
     reactor *owner = self->owner;
@@ -62,6 +80,7 @@ static bool handle_one(processor *self)
         loop_timer_start(self->events, &self->sweep, loop_now_us(self->events) + SWEEP_INTERVAL_US,
                          on_sweep);
     exchange_admit(incoming, owner, self, sender);
+    identify(self, incoming);
     owner->options.handle(owner->options.context, &incoming->public);
     return true;
 }
@@ -137,6 +156,8 @@ static shoal_status open_router(processor *self, size_t index, listener *socket,
     socket_set(self->router, ZMQ_TCP_KEEPALIVE_INTVL, KEEPALIVE_INTERVAL_S);
     socket_set(self->router, ZMQ_USE_FD, socket->descriptor);
     socket_limit_frames(self->router, self->owner->options.frame_max_bytes);
+    if (self->owner->keeper && !self->local)
+        gate_guard(self->owner->keeper, self->router);
     if (zmq_bind(self->router, socket->name.text) != 0)
         return error_system(error, errno, "listen on %s", socket->name.text);
     socket->descriptor = -1; /* libzmq closes it */
@@ -148,6 +169,7 @@ shoal_status processor_new(reactor *owner, size_t index, listener socket, proces
 {
     processor *self = *out = memory_new(sizeof *self);
     self->owner = owner;
+    self->local = socket.local;
     sem_init(&self->stopped, 0, 0);
     shoal_status status = loop_new(&self->events, error);
     if (status == SHOAL_OK)

@@ -15,7 +15,7 @@ static void resume_processors(void *context)
 static shoal_status add_processors(reactor *self, shoal_error *error)
 {
     size_t count = self->options.settings->processors;
-    self->processors = memory_new(count * sizeof *self->processors);
+    self->processors = memory_new((count + 1) * sizeof *self->processors);
     listener *sockets = memory_new(count * sizeof *sockets);
     shoal_status status = listener_open_tcp(self->options.settings->listen, sockets, count, error);
     for (size_t i = 0, opened = status == SHOAL_OK ? count : 0; i < opened; i++) {
@@ -29,6 +29,17 @@ static shoal_status add_processors(reactor *self, shoal_error *error)
     return status;
 }
 
+static shoal_status add_local_processor(reactor *self, shoal_error *error)
+{
+    const server_settings *settings = self->options.settings;
+    listener socket;
+    shoal_status status = listener_open_ipc(settings->ipc, settings->ipc_group, &socket, error);
+    if (status != SHOAL_OK)
+        return status;
+    self->ipc_path = settings->ipc;
+    return processor_new(self, 0, socket, &self->processors[self->processor_count++], error);
+}
+
 shoal_status reactor_start(const reactor_options *options, reactor **out, shoal_error *error)
 {
     reactor *self = *out = memory_new(sizeof *self);
@@ -38,8 +49,14 @@ shoal_status reactor_start(const reactor_options *options, reactor **out, shoal_
     budget_init(&self->funds, options->settings->queue_bytes, resume_processors, self);
 
     shoal_status status = socket_context_new(options->settings->processors, &self->context, error);
+    /* CURVE admits everybody unless the gate is there, so it comes first and goes last. */
+    if (status == SHOAL_OK && options->settings->key.path)
+        status =
+            gate_start(self->context, options->settings, options->namenode, &self->keeper, error);
     if (status == SHOAL_OK)
         status = add_processors(self, error);
+    if (status == SHOAL_OK && options->settings->ipc)
+        status = add_local_processor(self, error);
     if (status != SHOAL_OK) {
         reactor_destroy(out);
         return status;
@@ -67,6 +84,9 @@ void reactor_destroy(reactor **pointer)
     reactor_stop(self);
     for (size_t i = 0; i < self->processor_count; i++)
         processor_stop(self->processors[i]);
+    if (self->ipc_path)
+        unlink(self->ipc_path);
+    gate_destroy(&self->keeper);
     /* Replies that libzmq still holds call back into the budget, and that into the processors. */
     socket_context_destroy(&self->context);
     for (size_t i = 0; i < self->processor_count; i++)
@@ -98,4 +118,13 @@ server_stats reactor_stats(reactor *self)
     meter_read(&self->recent, now_us, &stats);
     pthread_mutex_unlock(&self->meter_lock);
     return stats;
+}
+
+shoal_status reactor_keys(reactor *self, const keys_item *asked, arena *memory, keys_result *out,
+                          shoal_error *error)
+{
+    if (!self->options.settings->keys)
+        return error_set(error, SHOAL_INVALID, "this %s has no keys file", self->options.role);
+    *out = gate_keys(self->keeper, asked->edition, memory);
+    return SHOAL_OK;
 }

@@ -27,9 +27,10 @@ typedef struct {
     size_t extra_frames; /* after that one; they have been discarded */
     uint64_t connection; /* the same for all that a connection sends */
     access_level access;
-    public_key key; /* that the sender proved */
-    arena memory;   /* ends with the request */
-    size_t weight;  /* how many requests it counts as in the stats; 1 unless changed */
+    bool access_is_stale; /* the NameNode has been away for so long that it may be revoked */
+    public_key key;       /* that the sender proved */
+    arena memory;         /* ends with the request */
+    size_t weight;        /* how many requests it counts as in the stats; 1 unless changed */
 } request;
 
 /* Runs on a processor, in each connection's order, and so must never wait for a disk or a node. */
@@ -41,6 +42,8 @@ typedef struct {
     size_t frame_max_bytes; /* a peer that sends a larger frame is disconnected */
     request_handler *handle;
     void *context;
+    const namenode_settings *namenode; /* which says who may connect; NULL in the NameNode */
+    bool acts_through_namenode;        /* so that while that is away, old keys can do no harm */
 } reactor_options;
 
 /* Sets `*out` before the first request is handled. */
@@ -56,6 +59,10 @@ void reactor_defer(reactor *self, task *work, task_function *run);
 
 /* Any thread. */
 server_stats reactor_stats(reactor *self);
+
+/* The keys that it admits, for the other servers. Any thread. */
+shoal_status reactor_keys(reactor *self, const keys_item *asked, arena *memory, keys_result *out,
+                          shoal_error *error);
 
 reactor *request_reactor(const request *self);
 

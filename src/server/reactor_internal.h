@@ -3,6 +3,7 @@
 
 #include "src/net/loop.h"
 #include "src/server/connection.h"
+#include "src/server/gate.h"
 #include "src/server/listener.h"
 #include "src/server/meter.h"
 #include "src/server/reactor.h"
@@ -17,9 +18,11 @@ struct reactor {
     int64_t started_us;
     void *context; /* libzmq's */
     budget funds;
+    gate *keeper; /* NULL without keys */
     work_pool *workers;
     processor **processors;
     size_t processor_count;
+    const char *ipc_path; /* once we have made it */
     atomic_size_t unanswered;
 
     pthread_mutex_t meter_lock;

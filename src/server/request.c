@@ -70,7 +70,6 @@ void exchange_admit(exchange *self, reactor *owner, processor *home, const conne
     account_hold(self->debts);
     self->arrived_us = clock_now_us();
     self->public.connection = sender->id;
-    self->public.access = ACCESS_NODE;
     atomic_fetch_add(&owner->unanswered, 1);
     request_charge(&self->public, OVERHEAD_BYTES + PINNED_BYTES + self->public.header.size +
                                       self->public.data.size);
@@ -84,6 +83,9 @@ reactor *request_reactor(const request *self)
 shoal_status request_permit(const request *self, access_level needed, const char *operation,
                             shoal_error *error)
 {
+    if (self->access_is_stale && needed > ACCESS_NONE)
+        return error_set(error, SHOAL_UNAVAILABLE,
+                         "this server has lost the NameNode, so it cannot check keys");
     if (self->access >= needed)
         return SHOAL_OK;
     if (self->access == ACCESS_NONE)

@@ -1,6 +1,7 @@
 #include "src/server/server.h"
 
 #include "src/net/address.h"
+#include "src/server/keys_file.h"
 
 #include <sched.h>
 
@@ -13,6 +14,19 @@ const setting server_setting_table[] = {
      .max = THREADS_MAX},
     {"workers", SETTING_NUMBER, offsetof(server_settings, workers), .min = 1, .max = THREADS_MAX},
     {"queue_size", SETTING_SIZE, offsetof(server_settings, queue_bytes), "96M", .min = 1 << 20},
+    {"key", SETTING_KEY_FILE, offsetof(server_settings, key)},
+    {0},
+};
+
+const setting keys_setting_table[] = {
+    {"keys", SETTING_PATH, offsetof(server_settings, keys)},
+    {0},
+};
+
+const setting ipc_setting_table[] = {
+    {"ipc", SETTING_PATH, offsetof(server_settings, ipc)},
+    {"ipc_role", SETTING_ROLE, offsetof(server_settings, ipc_role)},
+    {"ipc_group", SETTING_TEXT, offsetof(server_settings, ipc_group)},
     {0},
 };
 
@@ -30,12 +44,32 @@ static shoal_status check_listen(config *file, const server_settings *self, shoa
     if (address_parse(bytes_of(self->listen), &where, &cause) != SHOAL_OK ||
         address_resolve(&where, 0, &resolved, &cause) != SHOAL_OK)
         return config_reject(file, "listen", error, "%s", cause.message);
-    if (!socket_address_is_loopback(&resolved))
+    if (!socket_address_is_loopback(&resolved) && !self->key.path)
         return config_reject(file, "listen", error,
-                             "expected a loopback address such as 127.0.0.1, because traffic is "
-                             "not encrypted, but found %s",
+                             "expected a loopback address such as 127.0.0.1, but found %s; to "
+                             "listen on a network a server needs keys, which `shoal init` writes",
+                             self->listen);
+    if (socket_address_is_wildcard(&resolved) && !self->advertise)
+        return config_reject(file, "listen", error,
+                             "%s is every address, so expected `advertise` as well, with the one "
+                             "that others should use",
                              self->listen);
     return SHOAL_OK;
+}
+
+static shoal_status check_keys(config *file, const server_settings *self, shoal_error *error)
+{
+    shoal_status status = config_require_together(file, "key", "keys", error);
+    if (status == SHOAL_OK)
+        status = config_require_together(file, "key", "namenode_key", error);
+    if (status == SHOAL_OK)
+        status = config_require_together(file, "ipc", "ipc_role", error);
+    if (status != SHOAL_OK || !self->keys)
+        return status;
+    buffer grants = {0};
+    status = keys_file_read(self->keys, true, &grants, error);
+    buffer_free(&grants);
+    return status;
 }
 
 shoal_status server_settings_finish(config *file, server_settings *self, shoal_error *error)
@@ -45,7 +79,9 @@ shoal_status server_settings_finish(config *file, server_settings *self, shoal_e
         self->processors = MIN(howmany(core_count(), 4), 16);
     if (!self->workers)
         self->workers = MIN(4 * core_count(), 64);
-    shoal_status status = check_listen(file, self, error);
+    shoal_status status = check_keys(file, self, error);
+    if (status == SHOAL_OK)
+        status = check_listen(file, self, error);
     if (!self->advertise)
         self->advertise = self->listen;
     return status;

@@ -14,9 +14,17 @@ typedef struct {
     uint64_t workers;
     uint64_t queue_bytes; /* for requests in progress, and as much again for replies not yet sent */
     key_file key;
+
+    const char *keys; /* the NameNode's list of who may do what */
+
+    const char *ipc; /* a broker's local socket */
+    access_level ipc_role;
+    const char *ipc_group;
 } server_settings;
 
 extern const setting server_setting_table[];
+extern const setting keys_setting_table[]; /* also, for the NameNode */
+extern const setting ipc_setting_table[];  /* also, for a broker */
 
 /* For each role's `finish`: fills the defaults, and refuses an address that is not safe. */
 shoal_status server_settings_finish(config *file, server_settings *self, shoal_error *error);

@@ -81,9 +81,23 @@ static void handle_stats(void *context, call *self)
     call_finish(self);
 }
 
+static void handle_keys(void *context, call *self)
+{
+    (void)context;
+    keys_result result;
+    shoal_error error;
+    if (reactor_keys(request_reactor(self->request), call_next(self), &self->request->memory,
+                     &result, &error) == SHOAL_OK)
+        call_answer(self, &result);
+    else
+        call_fail(self, &error);
+    call_finish(self);
+}
+
 static const route built_in_routes[] = {
     {&op_ping, handle_ping, ACCESS_NONE, .on_processor = true, .unmetered = true},
     {&op_stats, handle_stats, ACCESS_READER, .on_processor = true, .unmetered = true},
+    {&op_keys, handle_keys, ACCESS_NODE, .unmetered = true},
     {0},
 };
 
@@ -110,6 +124,8 @@ static shoal_status find_route(const route_table *tables, bytes name, call *self
                          (const char *)stats.role.data, text_quote(name).text);
     }
     self->op = (*out)->op;
+    /* An operator needs the other nodes' stats most when the NameNode is down. */
+    self->request->access_is_stale &= self->op != &op_stats;
     return request_permit(self->request, (*out)->access, self->op->name, error);
 }
 

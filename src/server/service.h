@@ -1,6 +1,7 @@
 /*
  * The direct protocol, served on the reactor: checks a message and the sender's rights, decodes
- * its items, and gives them to a handler that never sees a socket. `ping` and `stats` are built in.
+ * its items, and gives them to a handler that never sees a socket. `ping`, `stats` and `keys` are
+ * built in.
  */
 #pragma once
 

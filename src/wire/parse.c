@@ -101,3 +101,40 @@ shoal_status wire_parse(bytes input, arena *memory, msgpack_object *value, shoal
         return error_set(error, SHOAL_INVALID, "not msgpack: bad type at byte %zu", offset);
     return SHOAL_OK;
 }
+
+/* The bytes of the value at `*offset`, however deep; absent if it is cut short. */
+static bytes take_value(bytes input, size_t *offset, bool *scalar)
+{
+    size_t start = *offset;
+    *scalar = true;
+    for (uint64_t left = 1, children; left > 0; left += children - 1) {
+        if (!step_over(input, offset, &children) || children > input.size - *offset)
+            return bytes_at(NULL, 0);
+        *scalar &= children == 0;
+    }
+    return bytes_slice(input, start, *offset - start);
+}
+
+bool wire_find(bytes input, const char *name, arena *memory, msgpack_object *value)
+{
+    enum { MEMBERS_SEARCHED = 64 };
+    size_t offset = 0;
+    uint64_t children;
+    if (!step_over(input, &offset, &children))
+        return false;
+    bool is_map = (input.data[0] & 0xf0) == 0x80 || input.data[0] == 0xde || input.data[0] == 0xdf;
+    for (uint64_t i = 0; is_map && i < MIN(children / 2, MEMBERS_SEARCHED); i++) {
+        bool scalar;
+        bytes key = take_value(input, &offset, &scalar);
+        bool wanted =
+            key.data && scalar && wire_parse(key, memory, value, NULL) == SHOAL_OK &&
+            value->type == MSGPACK_OBJECT_STR &&
+            bytes_equal(bytes_at(value->via.str.ptr, value->via.str.size), bytes_of(name));
+        bytes member = key.data ? take_value(input, &offset, &scalar) : key;
+        if (!member.data)
+            break;
+        if (wanted)
+            return scalar && wire_parse(member, memory, value, NULL) == SHOAL_OK;
+    }
+    return false;
+}

@@ -110,6 +110,10 @@ void wire_put_any(buffer *out, const msgpack_object *value);
 /* Parses exactly one value, refusing counts that `input` could not hold before allocating. */
 shoal_status wire_parse(bytes input, arena *memory, msgpack_object *value, shoal_error *error);
 
+/* Looks in a map that wire_parse() may have refused for a member that is a scalar, so that even the
+ * reply to a broken request can repeat its ID. */
+bool wire_find(bytes input, const char *name, arena *memory, msgpack_object *value);
+
 /* Fills `out` from an array. WIRE_DATA fields are taken off the front of `*data`, which may be NULL
  * if there are none. */
 shoal_status wire_get(const msgpack_object *value, bytes *data, const wire_schema *schema,

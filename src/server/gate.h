@@ -1,0 +1,27 @@
+/*
+ * Who may connect to a server that has keys, and as what.
+ *
+ * libzmq asks the gate's thread about each handshake (ZAP, RFC 27). The key is looked up again for
+ * every request, so that revoking it reaches connections that are already open.
+ */
+#pragma once
+
+#include "src/server/server.h"
+
+typedef struct gate gate;
+
+/* `context` is libzmq's. `namenode` is NULL in the NameNode. Destroy `*out` even after a failure.
+ */
+shoal_status gate_start(void *context, const server_settings *settings,
+                        const namenode_settings *namenode, gate **out, shoal_error *error);
+void gate_destroy(gate **self); /* accepts a pointer to NULL */
+
+/* Makes a socket that is not yet bound a CURVE server behind this gate. */
+void gate_guard(const gate *self, void *socket);
+
+/* The access of a message's "User-Id", which may be NULL. `*stale` says that we have been unable to
+ * learn of revocations for longer than they may take. Any thread. */
+access_level gate_identify(gate *self, const char *user_id, public_key *key, bool *stale);
+
+/* Any thread. */
+keys_result gate_keys(gate *self, uint64_t known_edition, arena *memory);
