@@ -1,0 +1,119 @@
+#include "broker/broker.h"
+
+#include "broker/commands.h"
+#include "broker/front.h"
+#include "client/lib/internal.h"
+#include "src/net/address.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <unistd.h>
+
+typedef struct {
+    server_settings server;
+    namenode_settings namenode;
+    const char *name;
+    uint64_t timeout_ms;
+    uint64_t max_in_flight;
+} broker_settings;
+
+typedef struct {
+    front front;
+    reactor *reactor;
+} broker;
+
+/* ---- Settings -------------------------------------------------------------------------------- */
+
+#define AT(member) offsetof(broker_settings, member)
+
+static const setting broker_setting_table[] = {
+    {"name", SETTING_TEXT, .offset = AT(name)},
+    NAMENODE_SETTING_ROWS(broker_settings, namenode),
+    {"timeout", SETTING_DURATION, AT(timeout_ms), "30s", .min = 1, .max = TIMEOUT_MAX_MS},
+    {"max_in_flight", SETTING_NUMBER, AT(max_in_flight), "4096", .min = 1, .max = 1 << 20},
+    {0},
+};
+
+static shoal_status finish_settings(config *file, void *settings, shoal_error *error)
+{
+    broker_settings *self = settings;
+    shoal_status status = server_settings_finish(file, &self->server, error);
+    if (status != SHOAL_OK || self->name)
+        return status;
+
+    address where;
+    status = address_parse(bytes_of(self->server.advertise), &where, error);
+    if (status != SHOAL_OK)
+        return status;
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host - 1);
+    char name[sizeof host + sizeof ":65535"];
+    snprintf(name, sizeof name, "%s:%u", host, where.port);
+    self->name = (const char *)arena_copy(config_arena(file), bytes_of(name)).data;
+    return SHOAL_OK;
+}
+
+/* ---- Life ------------------------------------------------------------------------------------ */
+
+static shoal_status open_client(const broker_settings *settings, const shoal_settings *limits,
+                                shoal **client, shoal_error *error)
+{
+    client_settings cluster = {.namenode = settings->namenode, .key = settings->server.key};
+    return client_open(client, &cluster, limits, error);
+}
+
+static shoal_status start_parts(broker *self, const broker_settings *settings, shoal_error *error)
+{
+    const server_settings *server = &settings->server;
+    shoal_settings limits = {.max_requests = (uint32_t)settings->max_in_flight};
+    shoal *client = NULL;
+    shoal_status status = open_client(settings, &limits, &client, error);
+    if (status == SHOAL_OK)
+        status = gate_start(client, &self->front.gate, error);
+    if (status == SHOAL_OK)
+        status = open_client(settings, NULL, &client, error);
+    if (status == SHOAL_OK)
+        status =
+            lookout_start(client, settings->name, server->advertise, &self->front.lookout, error);
+    if (status != SHOAL_OK)
+        return status;
+
+    self->front.timeout_ms = settings->timeout_ms;
+    reactor_options options = {.role = "broker",
+                               .settings = server,
+                               .frame_max_bytes = BROKER_FRAME_MAX,
+                               .handle = front_handle,
+                               .context = &self->front};
+    return reactor_start(&options, &self->reactor, error);
+}
+
+static void stop(void *server)
+{
+    broker *self = server;
+    reactor_stop(self->reactor);
+    lookout_destroy(&self->front.lookout);
+    gate_destroy(&self->front.gate);
+    reactor_destroy(&self->reactor);
+    free(self);
+}
+
+static shoal_status start(const void *settings, void **server, shoal_error *error)
+{
+    broker *self = memory_new(sizeof *self);
+    shoal_status status = start_parts(self, settings, error);
+    if (status != SHOAL_OK) {
+        stop(self);
+        return status;
+    }
+    lookout_announce(self->front.lookout);
+    *server = self;
+    return SHOAL_OK;
+}
+
+static const setting *const tables[] = {server_setting_table, broker_setting_table, NULL};
+
+const server_role broker_role = {
+    .section = {"broker", sizeof(broker_settings), tables, finish_settings},
+    .start = start,
+    .stop = stop,
+};

@@ -1,0 +1,315 @@
+#include "broker/exchange.h"
+
+#include "broker/reply.h"
+#include "src/base/text.h"
+#include "src/protocol/names.h"
+
+#include <endian.h>
+#include <inttypes.h>
+#include <sodium.h>
+#include <stdatomic.h>
+
+enum {
+    JOB_HEAP_BYTES = 512, /* a job's result and open file, for the budget */
+    ENTRY_BYTES_MAX = 2 * SHOAL_PATH_MAX + ATTRIBUTE_BYTES_MAX + 1024,
+    PAGE_BYTES_MAX = 2 << 20,
+};
+
+typedef struct exchange exchange;
+
+/* Jobs run at once on several threads, so each touches only itself. */
+typedef struct {
+    ticket ticket;
+    exchange *owner;
+    buffer result; /* a map, ready to send */
+    shoal_file *file;
+    uint64_t offset;
+    uint64_t length; /* asked for; once open, what will be read; 0 after a failure */
+    size_t position; /* of those bytes in the data frame */
+    bool failed;
+} job;
+
+typedef void exchange_function(exchange *self);
+
+struct exchange {
+    gate *gate;
+    request *origin;
+    const command *command;
+    msgpack_object id;
+    int64_t deadline_us;
+    buffer data;
+    atomic_size_t unfinished;
+    exchange_function *after_round;
+    size_t count;
+    job jobs[];
+};
+
+/* ---- Rounds ---------------------------------------------------------------------------------- */
+
+/* Whoever begins a round holds a share of it too, so that it cannot end while jobs are starting. */
+static void round_begin(exchange *self, exchange_function *after)
+{
+    self->after_round = after;
+    atomic_store_explicit(&self->unfinished, 1, memory_order_relaxed);
+}
+
+static void round_leave(exchange *self)
+{
+    if (atomic_fetch_sub(&self->unfinished, 1) == 1)
+        self->after_round(self);
+}
+
+static void job_submit(job *self, ticket_function *done)
+{
+    exchange *owner = self->owner;
+    self->ticket.origin = owner->origin;
+    self->ticket.deadline_us = owner->deadline_us;
+    self->ticket.done = done;
+    atomic_fetch_add(&owner->unfinished, 1);
+    gate_submit(owner->gate, &self->ticket);
+}
+
+static const msgpack_object *job_id(const job *self)
+{
+    return self->owner->command->batch ? NULL : &self->owner->id;
+}
+
+static void job_fail(job *self, shoal_status status, const char *message)
+{
+    reply_failure(&self->result, job_id(self), status, message);
+    self->failed = true;
+    self->length = 0;
+}
+
+/* ---- Replying -------------------------------------------------------------------------------- */
+
+/* A read that failed leaves a gap, which the bytes after it move down to close. */
+static void settle_data(exchange *self)
+{
+    for (job *each = self->jobs; each < self->jobs + self->count; each++) {
+        shoal_file_close(&each->file);
+        if (each->length > 0 && each->position != self->data.size)
+            memmove(self->data.data + self->data.size, self->data.data + each->position,
+                    each->length);
+        self->data.size += each->length;
+    }
+}
+
+static buffer join_results(exchange *self)
+{
+    buffer header = {0};
+    reply_begin(&header, &self->id, 1);
+    wire_put_text(&header, bytes_of("results"));
+    wire_put_array(&header, self->count);
+    for (job *each = self->jobs; each < self->jobs + self->count; each++) {
+        buffer_append(&header, buffer_bytes(&each->result));
+        buffer_free(&each->result);
+    }
+    return header;
+}
+
+static void send_reply(exchange *self)
+{
+    bool batch = self->command->batch;
+    bool reads = self->command->gives == GIVES_BYTES;
+    if (reads)
+        settle_data(self);
+    /* The exchange lives in the request's memory, which the reply frees. */
+    buffer header = batch ? join_results(self) : self->jobs[0].result;
+    buffer data = self->data;
+    bool has_data = reads && (batch || !self->jobs[0].failed);
+    request_reply(self->origin, &header, 0, has_data ? &data : NULL);
+    buffer_free(&data);
+}
+
+/* ---- The second round of a read -------------------------------------------------------------- */
+
+static void on_read(ticket *entry, const shoal_result *result)
+{
+    job *self = CONTAINER_OF(entry, job, ticket);
+    if (result->status != SHOAL_OK)
+        job_fail(self, result->status, result->message);
+    round_leave(self->owner);
+}
+
+static void on_room(ticket *entry, const shoal_result *result)
+{
+    exchange *self = CONTAINER_OF(entry, job, ticket)->owner;
+    const job *last = &self->jobs[self->count - 1];
+    if (result->status == SHOAL_OK)
+        buffer_reserve(&self->data, last->position + last->length);
+    for (job *each = self->jobs; each < self->jobs + self->count; each++) {
+        if (each->length == 0)
+            continue;
+        if (result->status != SHOAL_OK) {
+            job_fail(each, result->status, result->message);
+            continue;
+        }
+        each->ticket.reply_bytes = 0;
+        each->ticket.call = (shoal_request){.op = SHOAL_READ,
+                                            .file = each->file,
+                                            .offset = each->offset,
+                                            .length = each->length,
+                                            .buffer = self->data.data + each->position};
+        job_submit(each, on_read);
+    }
+    round_leave(self);
+}
+
+static void read_opened_files(exchange *self)
+{
+    size_t data_bytes = 0;
+    size_t header_bytes = 0;
+    for (job *each = self->jobs; each < self->jobs + self->count; each++) {
+        if (each->length > DATA_MAX - data_bytes) {
+            reply_ask_again(&each->result);
+            each->length = 0;
+        }
+        each->position = data_bytes;
+        data_bytes += each->length;
+        header_bytes += each->result.size;
+    }
+    round_begin(self, send_reply);
+    if (data_bytes > 0 || self->count > 1) {
+        /* Between rounds every ticket is idle, so the first can ask for room for them all. */
+        self->jobs[0].ticket.call.op = 0;
+        self->jobs[0].ticket.reply_bytes = header_bytes + data_bytes;
+        job_submit(&self->jobs[0], on_room);
+    }
+    round_leave(self);
+}
+
+/* ---- The first round ------------------------------------------------------------------------- */
+
+static shoal_status clip_range(job *self, uint64_t file_size, shoal_error *error)
+{
+    self->length = MIN(self->length, file_size - MIN(self->offset, file_size));
+    if (self->length > DATA_MAX)
+        return error_set(error, SHOAL_TOO_LARGE,
+                         "%s: %" PRIu64 " bytes are more than the %s that one reply carries: "
+                         "read it by ranges, with 'offset' and 'length'",
+                         text_quote(bytes_of(self->ticket.call.path)).text, self->length,
+                         text_size(DATA_MAX).text);
+    return SHOAL_OK;
+}
+
+static void on_result(ticket *entry, const shoal_result *result)
+{
+    job *self = CONTAINER_OF(entry, job, ticket);
+    shoal_error error;
+    self->file = result->file;
+    if (result->status != SHOAL_OK)
+        job_fail(self, result->status, result->message);
+    else if (self->file && clip_range(self, result->info.size, &error) != SHOAL_OK)
+        job_fail(self, error.status, error.message);
+    else
+        reply_success(&self->result, job_id(self), self->owner->command->gives, result,
+                      self->length);
+    round_leave(self->owner);
+}
+
+/* A page's size is not known until it is here, and by then it is too late to wait. */
+static size_t page_bytes_max(const shoal_request *call)
+{
+    size_t entries = call->limit ? call->limit : LIST_LIMIT_DEFAULT;
+    return MIN((entries + 1) * ENTRY_BYTES_MAX, PAGE_BYTES_MAX);
+}
+
+static void job_start(exchange *owner, job *self, const arguments *given, bytes data)
+{
+    self->owner = owner;
+    self->offset = given->offset;
+    self->length = arguments_have(given, FIELD_LENGTH) ? given->length : UINT64_MAX;
+    shoal_request *call = &self->ticket.call;
+    shoal_error error;
+    if (command_to_call(owner->command, given, &owner->origin->memory, call, &error) != SHOAL_OK) {
+        job_fail(self, error.status, error.message);
+        return;
+    }
+    call->data = data.data;
+    call->size = data.size;
+    call->lend = owner->command->takes_data;
+    if (call->op == SHOAL_LIST)
+        self->ticket.reply_bytes = page_bytes_max(call);
+    job_submit(self, on_result);
+}
+
+/* ---- Batches --------------------------------------------------------------------------------- */
+
+/* All before any starts, so that a batch that is refused has changed nothing. */
+static shoal_status decode_files(request *incoming, const command *what, msgpack_object_array files,
+                                 arguments *out, shoal_error *error)
+{
+    size_t left = incoming->data.size;
+    for (uint32_t i = 0; i < files.size; i++) {
+        shoal_status status =
+            command_decode_file(what, &files.ptr[i], &incoming->memory, &out[i], error);
+        if (status == SHOAL_OK && out[i].size > left)
+            status = error_set(error, SHOAL_INVALID, "'size' runs past the end of the data frame");
+        if (status != SHOAL_OK)
+            return error_wrap(error, status, "files[%" PRIu32 "]", i);
+        left -= out[i].size;
+    }
+    if (left > 0)
+        return error_set(error, SHOAL_INVALID,
+                         "the data frame has %zu bytes more than the sizes in 'files'", left);
+    return SHOAL_OK;
+}
+
+/* A batch's token stands for one per file, which depends on the file's place in the batch. */
+static bytes file_token(bytes batch_token, uint64_t index, arena *memory)
+{
+    const uint64_t key[2] = {htole64(index), 0};
+    uint8_t *token = arena_new(memory, crypto_generichash_BYTES);
+    crypto_generichash(token, crypto_generichash_BYTES, batch_token.data, batch_token.size,
+                       (const uint8_t *)key, sizeof key);
+    return bytes_at(token, crypto_generichash_BYTES);
+}
+
+static shoal_status start_files(exchange *self, const arguments *given, shoal_error *error)
+{
+    request *incoming = self->origin;
+    arguments *files = memory_new((self->count + 1) * sizeof *files);
+    shoal_status status =
+        decode_files(incoming, self->command, given->files.via.array, files, error);
+    size_t position = 0;
+    for (size_t i = 0; status == SHOAL_OK && i < self->count; i++) {
+        if (given->token.data && !files[i].token.data)
+            files[i].token = file_token(given->token, i, &incoming->memory);
+        job_start(self, &self->jobs[i], &files[i],
+                  bytes_slice(incoming->data, position, files[i].size));
+        position += files[i].size;
+    }
+    free(files);
+    return status;
+}
+
+void exchange_start(gate *way_in, request *incoming, const command *what, const arguments *given,
+                    int64_t deadline_us)
+{
+    size_t count = what->batch ? given->files.via.array.size : 1;
+    size_t size = sizeof(exchange) + count * sizeof(job);
+    /* The header is held three times: as it came, parsed, and as C strings. */
+    size_t parsed_bytes = MIN(incoming->header.size, WIRE_VALUES_MAX) * sizeof(msgpack_object);
+    request_charge(incoming, size + count * JOB_HEAP_BYTES + incoming->header.size +
+                                 (what->batch ? parsed_bytes : 0));
+    incoming->weight = MAX(count, 1);
+
+    exchange *self = arena_new(&incoming->memory, size);
+    self->gate = way_in;
+    self->origin = incoming;
+    self->command = what;
+    self->id = given->id;
+    self->deadline_us = deadline_us;
+    self->count = count;
+    round_begin(self, what->gives == GIVES_BYTES ? read_opened_files : send_reply);
+
+    shoal_error error;
+    if (!what->batch) {
+        job_start(self, &self->jobs[0], given, incoming->data);
+    } else if (start_files(self, given, &error) != SHOAL_OK) {
+        reply_refuse(incoming, &given->id, &error);
+        return;
+    }
+    round_leave(self);
+}

@@ -1,0 +1,204 @@
+#include "broker/lookout.h"
+
+#include "broker/loop_thread.h"
+#include "broker/reply.h"
+#include "client/lib/health/monitor.h"
+#include "client/lib/internal.h"
+#include "src/base/clock.h"
+#include "src/base/log.h"
+#include "src/protocol/status.h"
+
+enum {
+    ANNOUNCE_EVERY_MS = 1000,
+    GOODBYE_WAIT_MS = 500,
+    SURVEY_FRESH_MS = 100, /* so a flood of requests costs the cluster ten surveys a second */
+};
+
+/* Lives in its request's memory. */
+typedef struct asker {
+    lookout *owner;
+    request *origin;
+    msgpack_object id;
+    int64_t deadline_us;
+    task arrival;
+    loop_timer timer;
+    TAILQ_ENTRY(asker) link;
+} asker;
+
+struct lookout {
+    shoal *client;
+    health_monitor *monitor;
+    loop *events;
+    pthread_t thread;
+
+    announce_item announcement;
+    task first_announcement;
+    loop_timer next_announcement;
+    bool unheard; /* the latest one failed; belongs to libshoal's thread */
+
+    TAILQ_HEAD(, asker) askers;
+    bool surveying; /* `survey` belongs to libshoal's thread until `surveyed` runs */
+    buffer survey;  /* the members of the reply */
+    int64_t fresh_until_us;
+    task surveyed;
+};
+
+/* ---- Announcing ------------------------------------------------------------------------------ */
+
+static void on_announced(void *context, const void *result, const shoal_error *error)
+{
+    (void)result;
+    lookout *self = context;
+    if (error && error->status == SHOAL_CANCELLED)
+        return;
+    if (error && !self->unheard)
+        log_warning("the NameNode is not answering, so requests will wait: %s", error->message);
+    if (!error && self->unheard)
+        log_info("the NameNode is answering");
+    self->unheard = error != NULL;
+}
+
+static void announce(loop_timer *timer)
+{
+    lookout *self = CONTAINER_OF(timer, lookout, next_announcement);
+    direct_request call = {.op = &op_announce,
+                           .item = &self->announcement,
+                           .timeout_ms = ANNOUNCE_EVERY_MS,
+                           .wait_for_host = true,
+                           .callback = on_announced,
+                           .context = self};
+    client_send(self->client, &call, NULL); /* if it is refused, the next one will do */
+    loop_timer_start(self->events, timer, loop_now_us(self->events) + ANNOUNCE_EVERY_MS * US_PER_MS,
+                     announce);
+}
+
+static void begin_announcing(task *work)
+{
+    announce(&CONTAINER_OF(work, lookout, first_announcement)->next_announcement);
+}
+
+void lookout_announce(lookout *self)
+{
+    loop_post(self->events, &self->first_announcement, begin_announcing);
+}
+
+static void say_goodbye(lookout *self)
+{
+    loop_timer_stop(self->events, &self->next_announcement);
+    self->announcement.leaving = true;
+    direct_request call = {
+        .op = &op_announce, .item = &self->announcement, .timeout_ms = GOODBYE_WAIT_MS};
+    client_send(self->client, &call, NULL);
+}
+
+/* ---- Status ---------------------------------------------------------------------------------- */
+
+/* With the survey, unless there is a `failure`. */
+static void answer(asker *self, const shoal_error *failure)
+{
+    static const shoal_error no_room = {SHOAL_BUSY, "earlier replies have not been read"};
+    lookout *owner = self->owner;
+    TAILQ_REMOVE(&owner->askers, self, link);
+    loop_timer_stop(owner->events, &self->timer);
+    if (!failure && !request_reserve(self->origin, owner->survey.size))
+        failure = &no_room;
+    if (failure) {
+        reply_refuse(self->origin, &self->id, failure);
+        return;
+    }
+    buffer header = {0};
+    reply_begin(&header, &self->id, health_report_schema.field_count);
+    buffer_append(&header, buffer_bytes(&owner->survey));
+    request_reply(self->origin, &header, 0, NULL);
+}
+
+static void answer_all(lookout *self, const shoal_error *failure)
+{
+    while (!TAILQ_EMPTY(&self->askers))
+        answer(TAILQ_FIRST(&self->askers), failure);
+}
+
+static void on_surveyed(task *work)
+{
+    lookout *self = CONTAINER_OF(work, lookout, surveyed);
+    self->surveying = false;
+    self->fresh_until_us = loop_now_us(self->events) + SURVEY_FRESH_MS * US_PER_MS;
+    answer_all(self, NULL);
+}
+
+static void on_report(void *context, const health_report *report)
+{
+    lookout *self = context;
+    self->survey.size = 0;
+    wire_put_members(&self->survey, NULL, &health_report_schema, report);
+    loop_post(self->events, &self->surveyed, on_surveyed);
+}
+
+static void on_deadline(loop_timer *timer)
+{
+    static const shoal_error late = {SHOAL_TIMEOUT, "timed out waiting for the nodes to answer"};
+    answer(CONTAINER_OF(timer, asker, timer), &late);
+}
+
+static void on_arrival(task *work)
+{
+    asker *entry = CONTAINER_OF(work, asker, arrival);
+    lookout *self = entry->owner;
+    TAILQ_INSERT_TAIL(&self->askers, entry, link);
+    loop_timer_start(self->events, &entry->timer, entry->deadline_us, on_deadline);
+    if (self->surveying)
+        return;
+    shoal_error error;
+    if (loop_now_us(self->events) < self->fresh_until_us)
+        answer_all(self, NULL);
+    else if (health_poll(self->monitor, on_report, self, &error) == SHOAL_OK)
+        self->surveying = true;
+    else
+        answer_all(self, &error);
+}
+
+void lookout_report(lookout *self, request *incoming, const msgpack_object *id, int64_t deadline_us)
+{
+    asker *entry = arena_new(&incoming->memory, sizeof *entry);
+    *entry = (asker){.owner = self, .origin = incoming, .id = *id, .deadline_us = deadline_us};
+    loop_post(self->events, &entry->arrival, on_arrival);
+}
+
+/* ---- Life ------------------------------------------------------------------------------------ */
+
+shoal_status lookout_start(shoal *client, const char *name, const char *address, lookout **out,
+                           shoal_error *error)
+{
+    lookout *self = memory_new(sizeof *self);
+    self->client = client;
+    self->announcement = (announce_item){.name = bytes_of(name), .address = bytes_of(address)};
+    TAILQ_INIT(&self->askers);
+    shoal_status status = loop_thread_start("lookout", &self->events, &self->thread, error);
+    if (status != SHOAL_OK) {
+        shoal_close(&client, 0, NULL);
+        free(self);
+        return status;
+    }
+    self->monitor = health_monitor_new(client);
+    *out = self;
+    return SHOAL_OK;
+}
+
+void lookout_destroy(lookout **self)
+{
+    static const shoal_error stopping = {SHOAL_UNAVAILABLE, "the broker is stopping"};
+    lookout *ending = *self;
+    if (!ending)
+        return;
+    loop_thread_stop(ending->events, ending->thread);
+    answer_all(ending, &stopping);
+    if (loop_timer_running(&ending->next_announcement))
+        say_goodbye(ending);
+    shoal_close(&ending->client, GOODBYE_WAIT_MS, NULL);
+    health_monitor_destroy(&ending->monitor);
+    loop_drain(ending->events);
+    loop_destroy(&ending->events);
+    buffer_free(&ending->survey);
+    free(ending);
+    *self = NULL;
+}
