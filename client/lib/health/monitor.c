@@ -1,0 +1,193 @@
+#include "client/lib/health/monitor.h"
+
+#include "client/lib/health/judge.h"
+#include "client/lib/internal.h"
+#include "src/base/clock.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+enum { ARENA_BLOCK_BYTES = 8192 };
+
+struct health_monitor {
+    shoal *client;
+    pthread_mutex_t lock; /* guards the rest */
+    arena memory;
+    cluster_status known; /* only its nodes, as of `known_at_us` */
+    int64_t known_at_us;
+};
+
+/* One poll. All but its start runs in the client's callbacks, one at a time. */
+typedef struct {
+    health_monitor *monitor;
+    health_callback *done;
+    void *context;
+    arena memory;
+    health_findings findings;
+    node_status *nodes; /* those of `findings`, writable */
+    size_t waiting;
+} survey;
+
+/* The call to one node. */
+typedef struct {
+    survey *owner;
+    node_status *node;
+    node_probe *probe;
+} question;
+
+health_monitor *health_monitor_new(shoal *client)
+{
+    health_monitor *self = memory_new(sizeof *self);
+    self->client = client;
+    pthread_mutex_init(&self->lock, NULL);
+    arena_init(&self->memory, ARENA_BLOCK_BYTES);
+
+    node_status *namenode = arena_new(&self->memory, sizeof *namenode);
+    *namenode = (node_status){
+        .name = bytes_of("namenode"),
+        .role = bytes_of("namenode"),
+        .peer.address = arena_copy(&self->memory, client_namenode(client).address),
+        .silent_ms = NEVER_HEARD,
+    };
+    self->known.nodes.items = namenode;
+    self->known.nodes.count = 1;
+    return self;
+}
+
+void health_monitor_destroy(health_monitor **self)
+{
+    if (!*self)
+        return;
+    arena_free(&(*self)->memory);
+    pthread_mutex_destroy(&(*self)->lock);
+    free(*self);
+    *self = NULL;
+}
+
+static void remember_nodes(health_monitor *self, const cluster_status *cluster)
+{
+    cluster_status nodes_only = {.nodes = cluster->nodes};
+    pthread_mutex_lock(&self->lock);
+    arena_clear(&self->memory);
+    wire_copy(op_status.result, &nodes_only, &self->memory, &self->known);
+    self->known_at_us = clock_now_us();
+    pthread_mutex_unlock(&self->lock);
+}
+
+static void survey_take_account(survey *self, const cluster_status *cluster)
+{
+    wire_copy(op_status.result, cluster, &self->memory, &self->findings.cluster);
+    self->nodes = (node_status *)self->findings.cluster.nodes.items; /* our own copy */
+}
+
+static void survey_recall_nodes(survey *self)
+{
+    health_monitor *monitor = self->monitor;
+    pthread_mutex_lock(&monitor->lock);
+    survey_take_account(self, &monitor->known);
+    int64_t age_ms = (clock_now_us() - monitor->known_at_us) / US_PER_MS;
+    pthread_mutex_unlock(&monitor->lock);
+
+    for (size_t i = 0; i < self->findings.cluster.nodes.count; i++)
+        if (self->nodes[i].silent_ms != NEVER_HEARD)
+            self->nodes[i].silent_ms += (uint64_t)age_ms;
+}
+
+static void survey_free(survey *self)
+{
+    arena_free(&self->memory);
+    free(self);
+}
+
+static void survey_release(survey *self)
+{
+    if (--self->waiting > 0)
+        return;
+    remember_nodes(self->monitor, &self->findings.cluster);
+    health_report report;
+    health_judge(&self->findings, &self->memory, &report);
+    self->done(self->context, &report);
+    survey_free(self);
+}
+
+static void node_answered(void *context, const void *result, const shoal_error *error)
+{
+    question *asked = context;
+    asked->probe->status = error ? error->status : SHOAL_OK;
+    if (result) {
+        wire_copy(op_stats.result, result, &asked->owner->memory, &asked->probe->stats);
+        asked->node->silent_ms = 0;
+    }
+    survey_release(asked->owner);
+}
+
+static bool is_namenode(const node_status *node)
+{
+    return bytes_equal(node->role, bytes_of("namenode"));
+}
+
+/* What is already known to be down is not asked, so that its silence delays nothing. */
+static bool worth_asking(const survey *self, const node_status *node)
+{
+    if (self->findings.failure.status != SHOAL_OK)
+        return !is_namenode(node);
+    return !health_node_is_out(&(health_node){.state = node->state});
+}
+
+static void survey_ask_node(survey *self, node_status *node, node_probe *probe)
+{
+    probe->status = SHOAL_CANCELLED;
+    if (!worth_asking(self, node))
+        return;
+    question *asked = arena_new(&self->memory, sizeof *asked);
+    *asked = (question){.owner = self, .node = node, .probe = probe};
+    direct_request request = {
+        .op = &op_stats,
+        .timeout_ms = HEALTH_NODE_WAIT_MS,
+        .callback = node_answered,
+        .context = asked,
+    };
+    if (!is_namenode(node)) /* which is asked at the address that is known to work */
+        request.to = node->peer;
+    if (client_send(self->monitor->client, &request, NULL) == SHOAL_OK)
+        self->waiting++;
+}
+
+static void namenode_answered(void *context, const void *result, const shoal_error *error)
+{
+    survey *self = context;
+    if (result) {
+        survey_take_account(self, result);
+    } else {
+        self->findings.failure = *error;
+        survey_recall_nodes(self);
+    }
+    size_t count = self->findings.cluster.nodes.count;
+    node_probe *probes = arena_new(&self->memory, count * sizeof *probes);
+    self->findings.probes = probes;
+    self->waiting = 1;
+    for (size_t i = 0; i < count; i++)
+        survey_ask_node(self, &self->nodes[i], &probes[i]);
+    survey_release(self);
+}
+
+shoal_status health_poll(health_monitor *self, health_callback *done, void *context,
+                         shoal_error *error)
+{
+    survey *started = memory_new(sizeof *started);
+    *started = (survey){.monitor = self, .done = done, .context = context};
+    arena_init(&started->memory, ARENA_BLOCK_BYTES);
+    started->findings.namenode =
+        arena_copy(&started->memory, client_namenode(self->client).address);
+
+    direct_request request = {
+        .op = &op_status,
+        .timeout_ms = HEALTH_NAMENODE_WAIT_MS,
+        .callback = namenode_answered,
+        .context = started,
+    };
+    shoal_status status = client_send(self->client, &request, error);
+    if (status != SHOAL_OK)
+        survey_free(started);
+    return status;
+}
