@@ -92,12 +92,7 @@ static int refuse_unknown_command(const invocation *call, const char *name)
     for (size_t i = 0; i < COUNT_OF(synonyms); i++)
         if (strcmp(name, synonyms[i][0]) == 0)
             guess.best = synonyms[i][1];
-
-    short_text typed = text_quote(guess.typed);
-    if (guess.best)
-        return command_misused(call, "unknown command %s; did you mean '%s'?", typed.text,
-                               guess.best);
-    return command_misused(call, "unknown command %s", typed.text);
+    return command_misused(call, "%s", spelling_complaint(&guess, "command", "").message);
 }
 
 static int print_version(const invocation *call)
@@ -127,6 +122,9 @@ static int parse_and_run(invocation *call, void *settings)
     if (call->operand_count > chosen->max_operands)
         return command_misused(call, "%s does not expect %s", chosen->name,
                                text_quote(bytes_of(call->operands[chosen->max_operands])).text);
+    for (size_t i = 0; i < call->operand_count; i++)
+        if (!call->operands[i][0]) /* an unset shell variable must not come to mean the root */
+            return command_misused(call, "operand %zu is empty", i + 1);
     if (chosen->connects && command_connect(call, NULL, &error) != SHOAL_OK)
         return command_fail(call, &error, NULL);
     call->settings = settings;

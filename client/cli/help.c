@@ -4,11 +4,21 @@
 
 enum { HELP_COLUMN = 26 };
 
-static void print_options(FILE *out, const char *heading, const command_option *options)
+static bool uses_letter(const command_option *options, char letter)
+{
+    for (const command_option *option = options; option && option->name; option++)
+        if (option->letter == letter)
+            return true;
+    return false;
+}
+
+static void print_options(FILE *out, const char *heading, const command_option *options,
+                          const command_option *overriding)
 {
     fprintf(out, "\n%s:\n", heading);
     for (const command_option *option = options; option->name; option++) {
-        int width = option->letter ? fprintf(out, "  -%c, ", option->letter) : fprintf(out, "  ");
+        bool has_letter = option->letter && !uses_letter(overriding, option->letter);
+        int width = has_letter ? fprintf(out, "  -%c, ", option->letter) : fprintf(out, "  ");
         width += fprintf(out, "--%s", option->name);
         if (option->value)
             width += fprintf(out, " %s", option->value);
@@ -31,7 +41,7 @@ void help_print_overview(FILE *out)
           out);
     for (const command *const *each = commands; *each; each++)
         fprintf(out, "  %-8s%s\n", (*each)->name, (*each)->summary);
-    print_options(out, "Options for every command", global_options);
+    print_options(out, "Options for every command", global_options, NULL);
     fputs("\nStart a cluster on this machine with 'shoal up'.\n"
           "'shoal COMMAND --help' explains a command and gives an example.\n",
           out);
@@ -45,7 +55,7 @@ void help_print_command(FILE *out, const command *subject)
     if (subject->details)
         fprintf(out, "\n%s\n", subject->details);
     if (subject->options)
-        print_options(out, "Options", subject->options);
-    print_options(out, "Options for every command", global_options);
+        print_options(out, "Options", subject->options, NULL);
+    print_options(out, "Options for every command", global_options, subject->options);
     fprintf(out, "\nExample:\n  %s\n", subject->example);
 }

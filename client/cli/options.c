@@ -132,10 +132,8 @@ static shoal_status parser_refuse(const parser *self, const char *argument, shoa
     spelling guess = {.typed = bytes_slice(typed, 2, typed.size - 2)};
     for (size_t i = 0; i < self->count; i++)
         spelling_consider(&guess, self->options[i]->name);
-    if (guess.best)
-        return error_set(error, SHOAL_INVALID, "unknown option %s; did you mean '--%s'?",
-                         text_quote(typed).text, guess.best);
-    return error_set(error, SHOAL_INVALID, "unknown option %s", text_quote(typed).text);
+    return error_set(error, SHOAL_INVALID, "%s",
+                     spelling_complaint(&guess, "option", "--").message);
 }
 
 /* Reads on after a mistake, so that a later --json still decides how it is reported. */

@@ -83,9 +83,15 @@ void output_json(json_t *value)
     write_json(value, "\n");
 }
 
-void output_json_part(json_t *value)
+void output_list_add(output_list *self, json_t *element)
 {
-    write_json(value, "");
+    fputs(self->count++ == 0 ? "[\n" : ",\n", stdout);
+    write_json(element, "");
+}
+
+void output_list_end(const output_list *self)
+{
+    fputs(self->count == 0 ? "[]" : "\n]", stdout);
 }
 
 void json_set_text(json_t *object, const char *key, bytes text)
@@ -102,4 +108,14 @@ void json_set_text(json_t *object, const char *key, bytes text)
     json_object_set_new(object, marked_key, json_string(encoded));
     free(marked_key);
     free(encoded);
+}
+
+char *json_safe_text(bytes text)
+{
+    if (text_is_utf8(text))
+        return memory_text(text);
+    buffer escaped = {0};
+    text_escape(&escaped, text);
+    buffer_append(&escaped, bytes_at("", 1));
+    return (char *)escaped.data;
 }

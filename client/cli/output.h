@@ -28,8 +28,16 @@ void output_name(bytes name);
 /* Writes `value` on one line, and frees it. */
 void output_json(json_t *value);
 
-/* The same without the newline. */
-void output_json_part(json_t *value);
+/* A JSON array that is written as it grows, an element to a line. Zero is one not yet begun. */
+typedef struct {
+    size_t count;
+} output_list;
+
+void output_list_add(output_list *self, json_t *element); /* frees `element` */
+void output_list_end(const output_list *self);            /* with no newline after it */
 
 /* Sets `key` to `text`; or, if that is not UTF-8, `key` + "_base64" to its encoding. */
 void json_set_text(json_t *object, const char *key, bytes text);
+
+/* For a place with no key to mark: a copy of `text`, escaped if it is not UTF-8. Free it. */
+char *json_safe_text(bytes text);

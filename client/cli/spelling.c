@@ -1,6 +1,7 @@
 #include "client/cli/spelling.h"
 
 #include "src/base/memory.h"
+#include "src/base/text.h"
 
 #include <ctype.h>
 
@@ -38,4 +39,21 @@ void spelling_consider(spelling *self, const char *word)
         self->best = word;
         self->distance = distance;
     }
+}
+
+shoal_error spelling_complaint(const spelling *self, const char *kind, const char *prefix)
+{
+    buffer word = {0};
+    buffer_append(&word, bytes_of(prefix));
+    buffer_append(&word, self->typed);
+    short_text typed = text_quote(buffer_bytes(&word));
+    buffer_free(&word);
+
+    shoal_error complaint;
+    if (self->best)
+        error_format(&complaint, SHOAL_INVALID, "unknown %s %s; did you mean '%s%s'?", kind,
+                     typed.text, prefix, self->best);
+    else
+        error_format(&complaint, SHOAL_INVALID, "unknown %s %s", kind, typed.text);
+    return complaint;
 }

@@ -1,7 +1,7 @@
 /* Finds the word that somebody probably meant. */
 #pragma once
 
-#include "src/base/bytes.h"
+#include "src/base/error.h"
 
 /* Start with only `typed` set. */
 typedef struct {
@@ -11,3 +11,6 @@ typedef struct {
 } spelling;
 
 void spelling_consider(spelling *self, const char *word);
+
+/* "unknown KIND 'typed'; did you mean 'best'?", with `prefix` before both words. */
+shoal_error spelling_complaint(const spelling *self, const char *kind, const char *prefix);
