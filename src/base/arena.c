@@ -21,8 +21,7 @@ void arena_free(arena *self)
 
 static void *allocate(arena *self, size_t size)
 {
-    /* Blocks start aligned, and whole words keep them so for the unpacker as well. */
-    return memory_require(msgpack_zone_malloc_no_align(self, roundup(size, sizeof(uint64_t))));
+    return memory_require(msgpack_zone_malloc(self, size));
 }
 
 void *arena_new(arena *self, size_t size)

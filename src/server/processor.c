@@ -52,13 +52,13 @@ static void identify(const processor *self, exchange *incoming)
     request *public = &incoming->public;
     if (self->local) {
         public->access = owner->options.settings->ipc_role;
-    } else if (!owner->keeper) {
+    } else if (!owner->gate) {
         public->access = ACCESS_NAMENODE;
     } else {
         /* The routing ID's frame does not always carry the connection's properties. */
         const char *user = zmq_msg_gets(&incoming->frames[incoming->envelope_count], "User-Id");
         bool stale;
-        public->access = gate_identify(owner->keeper, user, &public->key, &stale);
+        public->access = key_gate_identify(owner->gate, user, &public->key, &stale);
         public->access_is_stale = stale && !owner->options.acts_through_namenode;
     }
 }
@@ -156,8 +156,8 @@ static shoal_status open_router(processor *self, size_t index, listener *socket,
     socket_set(self->router, ZMQ_TCP_KEEPALIVE_INTVL, KEEPALIVE_INTERVAL_S);
     socket_set(self->router, ZMQ_USE_FD, socket->descriptor);
     socket_limit_frames(self->router, self->owner->options.frame_max_bytes);
-    if (self->owner->keeper && !self->local)
-        gate_guard(self->owner->keeper, self->router);
+    if (self->owner->gate && !self->local)
+        key_gate_guard(self->owner->gate, self->router);
     if (zmq_bind(self->router, socket->name.text) != 0)
         return error_system(error, errno, "listen on %s", socket->name.text);
     socket->descriptor = -1; /* libzmq closes it */

@@ -52,7 +52,7 @@ shoal_status reactor_start(const reactor_options *options, reactor **out, shoal_
     /* CURVE admits everybody unless the gate is there, so it comes first and goes last. */
     if (status == SHOAL_OK && options->settings->key.path)
         status =
-            gate_start(self->context, options->settings, options->namenode, &self->keeper, error);
+            key_gate_start(self->context, options->settings, options->namenode, &self->gate, error);
     if (status == SHOAL_OK)
         status = add_processors(self, error);
     if (status == SHOAL_OK && options->settings->ipc)
@@ -86,7 +86,7 @@ void reactor_destroy(reactor **pointer)
         processor_stop(self->processors[i]);
     if (self->ipc_path)
         unlink(self->ipc_path);
-    gate_destroy(&self->keeper);
+    key_gate_destroy(&self->gate);
     /* Replies that libzmq still holds call back into the budget, and that into the processors. */
     socket_context_destroy(&self->context);
     for (size_t i = 0; i < self->processor_count; i++)
@@ -125,6 +125,6 @@ shoal_status reactor_keys(reactor *self, const keys_item *asked, arena *memory, 
 {
     if (!self->options.settings->keys)
         return error_set(error, SHOAL_INVALID, "this %s has no keys file", self->options.role);
-    *out = gate_keys(self->keeper, asked->edition, memory);
+    *out = key_gate_keys(self->gate, asked->edition, memory);
     return SHOAL_OK;
 }

@@ -3,7 +3,7 @@
 
 #include "src/net/loop.h"
 #include "src/server/connection.h"
-#include "src/server/gate.h"
+#include "src/server/key_gate.h"
 #include "src/server/listener.h"
 #include "src/server/meter.h"
 #include "src/server/reactor.h"
@@ -18,7 +18,7 @@ struct reactor {
     int64_t started_us;
     void *context; /* libzmq's */
     budget funds;
-    gate *keeper; /* NULL without keys */
+    key_gate *gate; /* NULL without keys */
     work_pool *workers;
     processor **processors;
     size_t processor_count;

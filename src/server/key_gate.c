@@ -1,4 +1,4 @@
-#include "src/server/gate.h"
+#include "src/server/key_gate.h"
 
 #include "src/base/clock.h"
 #include "src/base/log.h"
@@ -36,7 +36,7 @@ typedef struct handshake {
     zmq_msg_t frames[ZAP_FRAMES];
 } handshake;
 
-struct gate {
+struct key_gate {
     const server_settings *settings;
     const namenode_settings *namenode;
     keyring *ring;
@@ -52,7 +52,7 @@ struct gate {
     int64_t next_log_us;
 };
 
-static access_level access_of(gate *self, const uint8_t *key)
+static access_level access_of(key_gate *self, const uint8_t *key)
 {
     if (self->namenode && memcmp(key, self->namenode->key.bytes, KEY_SIZE) == 0)
         return ACCESS_NAMENODE;
@@ -64,7 +64,7 @@ static const uint8_t *key_of(handshake *asked)
     return zmq_msg_data(&asked->frames[ZAP_KEY]);
 }
 
-static void answer(gate *self, handshake *asked, const char *code)
+static void answer(key_gate *self, handshake *asked, const char *code)
 {
     key_text user = key_to_text(key_of(asked));
     for (size_t i = ZAP_ROUTING_ID; i <= ZAP_REQUEST_ID; i++)
@@ -76,7 +76,7 @@ static void answer(gate *self, handshake *asked, const char *code)
     free(asked);
 }
 
-static void refuse(gate *self, handshake *asked)
+static void refuse(key_gate *self, handshake *asked)
 {
     if (loop_now_us(self->events) >= self->next_log_us) {
         self->next_log_us = loop_now_us(self->events) + REFUSAL_LOG_INTERVAL_US;
@@ -89,7 +89,7 @@ static void refuse(gate *self, handshake *asked)
 
 static void on_refreshed(void *context, int64_t started_us, bool succeeded)
 {
-    gate *self = context;
+    key_gate *self = context;
     if (succeeded)
         self->trusted_until_us = started_us + STALE_AFTER_US;
     for (handshake *asked; (asked = STAILQ_FIRST(&self->waiting));) {
@@ -109,7 +109,7 @@ static void on_refreshed(void *context, int64_t started_us, bool succeeded)
 
 static void on_handshake(loop_watch *watch)
 {
-    gate *self = CONTAINER_OF(watch, gate, watch);
+    key_gate *self = CONTAINER_OF(watch, key_gate, watch);
     handshake *asked = memory_new(sizeof *asked);
     size_t count = socket_receive(self->socket, asked->frames, ZAP_FRAMES);
     if (count > 0)
@@ -134,10 +134,10 @@ static void serve(void *events)
     loop_run(events);
 }
 
-shoal_status gate_start(void *context, const server_settings *settings,
-                        const namenode_settings *namenode, gate **out, shoal_error *error)
+shoal_status key_gate_start(void *context, const server_settings *settings,
+                            const namenode_settings *namenode, key_gate **out, shoal_error *error)
 {
-    gate *self = *out = memory_new(sizeof *self);
+    key_gate *self = *out = memory_new(sizeof *self);
     self->settings = settings;
     self->namenode = namenode;
     self->ring = keyring_new();
@@ -158,9 +158,9 @@ shoal_status gate_start(void *context, const server_settings *settings,
     return status;
 }
 
-void gate_destroy(gate **pointer)
+void key_gate_destroy(key_gate **pointer)
 {
-    gate *self = *pointer;
+    key_gate *self = *pointer;
     if (!self)
         return;
     if (self->thread)
@@ -178,13 +178,13 @@ void gate_destroy(gate **pointer)
     *pointer = NULL;
 }
 
-void gate_guard(const gate *self, void *socket)
+void key_gate_guard(const key_gate *self, void *socket)
 {
     socket_set(socket, ZMQ_CURVE_SERVER, 1);
     zmq_setsockopt(socket, ZMQ_CURVE_SECRETKEY, self->settings->key.pair.secret, KEY_SIZE);
 }
 
-access_level gate_identify(gate *self, const char *user_id, public_key *key, bool *stale)
+access_level key_gate_identify(key_gate *self, const char *user_id, public_key *key, bool *stale)
 {
     key->present = key_from_text(bytes_of(user_id), key->bytes, NULL) == SHOAL_OK;
     access_level access = key->present ? access_of(self, key->bytes) : ACCESS_NONE;
@@ -192,7 +192,7 @@ access_level gate_identify(gate *self, const char *user_id, public_key *key, boo
     return access;
 }
 
-keys_result gate_keys(gate *self, uint64_t known_edition, arena *memory)
+keys_result key_gate_keys(key_gate *self, uint64_t known_edition, arena *memory)
 {
     return keyring_export(self->ring, known_edition, memory);
 }

@@ -8,20 +8,20 @@
 
 #include "src/server/server.h"
 
-typedef struct gate gate;
+typedef struct key_gate key_gate;
 
 /* `context` is libzmq's. `namenode` is NULL in the NameNode. Destroy `*out` even after a failure.
  */
-shoal_status gate_start(void *context, const server_settings *settings,
-                        const namenode_settings *namenode, gate **out, shoal_error *error);
-void gate_destroy(gate **self); /* accepts a pointer to NULL */
+shoal_status key_gate_start(void *context, const server_settings *settings,
+                            const namenode_settings *namenode, key_gate **out, shoal_error *error);
+void key_gate_destroy(key_gate **self); /* accepts a pointer to NULL */
 
 /* Makes a socket that is not yet bound a CURVE server behind this gate. */
-void gate_guard(const gate *self, void *socket);
+void key_gate_guard(const key_gate *self, void *socket);
 
 /* The access of a message's "User-Id", which may be NULL. `*stale` says that we have been unable to
  * learn of revocations for longer than they may take. Any thread. */
-access_level gate_identify(gate *self, const char *user_id, public_key *key, bool *stale);
+access_level key_gate_identify(key_gate *self, const char *user_id, public_key *key, bool *stale);
 
 /* Any thread. */
-keys_result gate_keys(gate *self, uint64_t known_edition, arena *memory);
+keys_result key_gate_keys(key_gate *self, uint64_t known_edition, arena *memory);
