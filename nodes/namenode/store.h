@@ -19,6 +19,11 @@ typedef struct batch batch; /* changes that become durable, and then visible, to
 shoal_status store_open(const char *folder, uint64_t cache_bytes, store **out, shoal_error *error);
 void store_close(store **self);
 
+/* Whether the disk is so full that what is left should be kept for the cluster's own records. */
+bool store_is_short_of_space(store *self);
+
+uint64_t store_batch_number(const store *self);
+
 /* ---- Reading --------------------------------------------------------------------------------- */
 
 /* A snapshot of what is durable. Keep it briefly. */
@@ -78,8 +83,3 @@ void batch_destroy(batch **self);
 
 /* Makes the batch durable, and then visible. Fails as writer_job's `done` describes. */
 shoal_status store_commit(store *self, batch *changes, shoal_error *error);
-
-/* Whether the disk is so full that what is left should be kept for the cluster's own records. */
-bool store_is_short_of_space(store *self);
-
-uint64_t store_batch_number(const store *self); /* any thread */

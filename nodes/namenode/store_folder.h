@@ -15,7 +15,7 @@ typedef struct {
 
     /* Private. */
     int mark;
-    bool ballast_is_whole;
+    _Atomic bool ballast_is_whole;
 } store_folder;
 
 /* Makes the folder if need be, and locks it. Close it even if this fails. */
@@ -28,7 +28,8 @@ shoal_status store_folder_establish(store_folder *self, shoal_error *error);
 /* Leaves evidence, outside the journal, that a batch is durable. */
 void store_folder_note_durable(store_folder *self, uint64_t batch_number);
 
-/* Whether the disk is nearly full. If it is not, restores the ballast that opening gave up. */
+/* Whether the disk is nearly full. If it is not, restores the ballast that opening gave up. Any
+ * thread. */
 bool store_folder_is_short(store_folder *self);
 
 /* What each of our files starts with. */

@@ -29,8 +29,8 @@ typedef enum {
     KEY_EXPIRY = 'x',
 } key_letter;
 
-/* The longest is a directory's entry: the letter, its parent's ID, its name and '/'. */
-enum { STORE_KEY_MAX = 1 + sizeof(uint64_t) + SHOAL_NAME_MAX + 1 };
+/* The longest follows a directory's entry: the letter, its parent's ID, its name, '/' and NUL. */
+enum { STORE_KEY_MAX = 1 + sizeof(uint64_t) + SHOAL_NAME_MAX + 2 };
 
 typedef struct {
     size_t size;

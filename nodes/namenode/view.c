@@ -94,6 +94,12 @@ shoal_status view_get(view *self, bytes key, arena *memory, bytes *value, shoal_
         *value = arena_copy(memory, bytes_at(data, size));
         rocksdb_pinnableslice_destroy(found);
     }
+    /* RocksDB has a second way to say that it would need the disk: it gives an empty value. */
+    if (value->data && value->size == 0 &&
+        rocksdb_readoptions_get_read_tier(self->options) == READ_MEMORY_ONLY) {
+        *value = (bytes){0};
+        message = memory_text(bytes_of("Result incomplete"));
+    }
     return read_status(self, message, error);
 }
 

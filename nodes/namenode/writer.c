@@ -1,17 +1,25 @@
 #include "nodes/namenode/writer.h"
 
+#include "src/base/clock.h"
 #include "src/base/log.h"
 #include "src/server/work_pool.h"
 
+#include <pthread.h>
 #include <semaphore.h>
 #include <stdlib.h>
+
+#define FAILURE_NEWS_US (10 * US_PER_S)
 
 struct writer {
     store *state;
     work_pool *thread;
     live_set_observer *observer;
     void *observer_context;
-    bool failing; /* so that a lasting fault is logged once */
+
+    pthread_mutex_t lock; /* for other threads to read these */
+    bool failing;
+    int64_t failed_us;
+    shoal_error failure;
 };
 
 static writer_job *job_of(task *work)
@@ -35,13 +43,30 @@ static shoal_status fill_batch(batch *changes, task_list *waiting, task_list *ap
     return SHOAL_OK;
 }
 
-static void log_outcome(writer *self, const shoal_error *failure)
+/* A lasting fault is logged once. */
+static void note_outcome(writer *self, const shoal_error *failure)
 {
     if (failure && !self->failing)
         log_error("%s", failure->message);
     if (!failure && self->failing)
         log_info("changes are being recorded again");
+    pthread_mutex_lock(&self->lock);
     self->failing = failure != NULL;
+    if (failure) {
+        self->failed_us = clock_now_us();
+        self->failure = *failure;
+    }
+    pthread_mutex_unlock(&self->lock);
+}
+
+bool writer_is_failing(writer *self, shoal_error *failure)
+{
+    pthread_mutex_lock(&self->lock);
+    bool failing = self->failing && clock_now_us() - self->failed_us < FAILURE_NEWS_US;
+    if (failing)
+        error_copy(failure, &self->failure);
+    pthread_mutex_unlock(&self->lock);
+    return failing;
 }
 
 static void run_batch(writer *self, task_list *waiting)
@@ -58,7 +83,7 @@ static void run_batch(writer *self, task_list *waiting)
 
     const shoal_error *failure = status == SHOAL_OK ? NULL : &error;
     if (failure || store_batch_number(self->state) != previous)
-        log_outcome(self, failure);
+        note_outcome(self, failure);
     for (task *work; (work = task_list_pop(&applied));) {
         writer_job *job = job_of(work);
         if (job->unfinished && !failure)
@@ -78,6 +103,7 @@ writer *writer_new(store *state)
 {
     writer *self = memory_new(sizeof *self);
     self->state = state;
+    pthread_mutex_init(&self->lock, NULL);
     self->thread = work_pool_new_batching("writer", run_jobs, self);
     return self;
 }

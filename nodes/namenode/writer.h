@@ -38,5 +38,8 @@ void writer_submit(writer *self, writer_job *job);
 typedef shoal_status writer_function(void *context, batch *changes, shoal_error *error);
 shoal_status writer_run(writer *self, writer_function *apply, void *context, shoal_error *error);
 
+/* Whether a batch failed within the last few seconds, with none durable since. Any thread. */
+bool writer_is_failing(writer *self, shoal_error *failure);
+
 /* The number of the latest durable batch. It counts up from 1 across restarts. Any thread. */
 uint64_t writer_batch_number(const writer *self);

@@ -1,0 +1,72 @@
+#include "nodes/namenode/names/change.h"
+
+#include "nodes/namenode/names/sessions.h"
+#include "nodes/namenode/names/tokens.h"
+#include "nodes/namenode/names/uploads.h"
+
+static const struct {
+    const operation *op;
+    change_function *apply;
+} changes[] = {
+    {&op_commit, change_commit},
+    {&op_mkdir, change_mkdir},
+    {&op_set_attributes, change_set_attributes},
+    {&op_rename, change_rename},
+    {&op_remove, change_remove},
+    {&op_upload_begin, change_upload_begin},
+    {&op_upload_part, change_upload_part},
+    {&op_upload_renew, change_upload_renew},
+    {&op_upload_abort, change_upload_abort},
+    {&op_upload_commit, change_upload_commit},
+};
+
+static change_function *function_for(const operation *op)
+{
+    size_t i = 0;
+    while (changes[i].op != op) {
+        i++;
+        assert(i < COUNT_OF(changes));
+    }
+    return changes[i].apply;
+}
+
+static shoal_status apply_unless_token_is_known(editor *edit, const operation *op, const void *item,
+                                                const shoal_error *refusal, change_outcome *out,
+                                                shoal_error *error)
+{
+    shoal_status status = token_recall(edit, op, item, &out->is_repeat, &out->result, error);
+    if (status != SHOAL_OK || out->is_repeat)
+        return status;
+    if (refusal)
+        return error_copy(error, refusal);
+    status = function_for(op)(edit, item, &out->result, error);
+    if (status == SHOAL_OK)
+        token_record(edit, op, item, &out->result);
+    return status;
+}
+
+shoal_status change_apply(editor *edit, const operation *op, const void *item,
+                          const shoal_error *refusal, change_outcome *out, shoal_error *error)
+{
+    *out = (change_outcome){0};
+    answer first;
+    shoal_status status = session_recall(edit, item, &out->is_repeat, &first, error);
+    if (status != SHOAL_OK)
+        return status;
+    if (out->is_repeat) {
+        out->result = first.result;
+        if (first.status == SHOAL_OK)
+            return SHOAL_OK;
+        return error_set(error, (shoal_status)first.status, "%.*s", (int)first.message.size,
+                         (const char *)first.message.data);
+    }
+
+    shoal_error failure;
+    status = apply_unless_token_is_known(edit, op, item, refusal, out, &failure);
+    if (status != SHOAL_OK) {
+        session_record(edit, item, &(answer){status, .message = bytes_of(failure.message)});
+        return error_copy(error, &failure);
+    }
+    session_record(edit, item, &(answer){.result = out->result});
+    return SHOAL_OK;
+}

@@ -1,0 +1,301 @@
+#include "nodes/namenode/names/content.h"
+
+#include "nodes/namenode/live_set.h"
+#include "src/base/crc32c.h"
+#include "src/protocol/chunks.h"
+
+#include <inttypes.h>
+
+enum { PARTS_PER_INDEX_ENTRY = 64 };
+
+/* A whole file's entry has its checksum, so its record stops after the first field. */
+static const wire_field content_fields[] = {
+    WIRE_NESTED(content, runs, WIRE_LIST, &run_schema),
+    WIRE_FIELD(content, crc32c, WIRE_U32),
+    WIRE_FIELD(content, size, WIRE_U64),
+};
+static const wire_schema part_schema = WIRE_SCHEMA(content, content_fields);
+static const wire_schema whole_schema = {
+    .size = sizeof(content), .fields = content_fields, .field_count = 1};
+
+/* Keyed by the offset at which the next begins, so that one seek finds it. */
+typedef struct {
+    uint64_t offset;
+    uint64_t first_part;
+} index_entry;
+
+static bytes numbered_key(store_key *key, key_letter letter, bytes version, uint64_t number)
+{
+    key_for_bytes(key, letter, version);
+    return key_add_number(key, number);
+}
+
+static void scan_numbered(view *state, key_letter letter, bytes version, uint64_t first,
+                          view_visitor *visit, void *context)
+{
+    store_key key;
+    bytes from = numbered_key(&key, letter, version, first);
+    view_scan(state, bytes_slice(from, 0, from.size - sizeof first), from, visit, context, NULL);
+}
+
+/* ---- Writing --------------------------------------------------------------------------------- */
+
+static shoal_status check_extent(const lease_key *key, const extent *given, run *out,
+                                 shoal_error *error)
+{
+    if (given->chunk_size < 1 || given->chunk_size > CHUNK_MAX)
+        return error_set(error, SHOAL_INVALID, "a chunk has 1 to %d bytes, not %" PRIu32, CHUNK_MAX,
+                         given->chunk_size);
+    *out = (run){.slot = given->slot, .length = given->length, .chunk_size = given->chunk_size};
+    uint64_t slots = run_slot_count(out);
+    if (slots == 0 || slots > VOLUME_SLOTS_MAX || given->slot + slots > VOLUME_SLOTS_MAX)
+        return error_set(error, SHOAL_INVALID, "an extent is empty or goes past its volume's end");
+
+    lease granted;
+    shoal_status status =
+        lease_verify(given->lease, key, given->slot, (uint32_t)slots, &granted, error);
+    if (status != SHOAL_OK)
+        return status;
+    out->volume = granted.volume;
+    return SHOAL_OK;
+}
+
+shoal_status content_check(editor *edit, extent_list extents, uint32_t crc32c, content *out,
+                           shoal_error *error)
+{
+    if (extents.count > EXTENTS_MAX)
+        return error_set(error, SHOAL_TOO_LARGE, "one change has at most %d extents, not %zu",
+                         EXTENTS_MAX, extents.count);
+    run *runs = arena_new(view_memory(edit->state), extents.count * sizeof *runs);
+    *out = (content){.runs = {runs, extents.count}, .crc32c = crc32c};
+    for (size_t i = 0; i < extents.count; i++) {
+        shoal_status status = check_extent(edit->lease_key, &extents.items[i], &runs[i], error);
+        if (status != SHOAL_OK)
+            return status;
+        out->size += runs[i].length;
+    }
+    if (out->size == 0 && crc32c != 0)
+        return error_set(error, SHOAL_CORRUPT, "no bytes have the checksum 0, not %08x", crc32c);
+    return live_set_check(edit->state, out->runs, error);
+}
+
+void content_put(editor *edit, bytes version, const content *whole)
+{
+    store_key key;
+    editor_put(edit, key_for_bytes(&key, KEY_RUNS, version), &whole_schema, whole);
+    live_set_claim(edit->changes, whole->runs);
+}
+
+bool content_put_part(editor *edit, bytes version, uint64_t number, const content *part)
+{
+    store_key room;
+    bytes key = numbered_key(&room, KEY_PART, version, number);
+    content old;
+    bool replaces = record_decode(edit->state, view_read(edit->state, key), &part_schema, &old);
+    if (replaces)
+        chore_add(edit, QUEUE_GARBAGE, edit->now_ms, (chore){CHORE_RUNS, .runs = old.runs});
+    editor_put(edit, key, &part_schema, part);
+    live_set_claim(edit->changes, part->runs);
+    return replaces;
+}
+
+/* ---- Going through parts --------------------------------------------------------------------- */
+
+/* What it is given lasts until it returns, so a million parts need no more memory than one. */
+typedef bool part_visitor(void *context, uint64_t number, const content *part);
+
+typedef struct {
+    view *state;
+    arena memory;
+    part_visitor *visit;
+    void *context;
+} part_scan;
+
+static bool decode_part(void *context, bytes key, bytes value)
+{
+    part_scan *scan = context;
+    content part;
+    arena_clear(&scan->memory);
+    return record_decode_into(scan->state, &scan->memory, value, &part_schema, &part) &&
+           scan->visit(scan->context, key_last_number(key, 0), &part);
+}
+
+static void scan_parts(view *state, bytes version, uint64_t first, part_visitor *visit,
+                       void *context)
+{
+    part_scan scan = {.state = state, .visit = visit, .context = context};
+    arena_init(&scan.memory, 4 << 10);
+    scan_numbered(state, KEY_PART, version, first, decode_part, &scan);
+    arena_free(&scan.memory);
+}
+
+typedef struct {
+    joined_parts joined;
+    run *runs;
+    size_t run_count;
+    index_entry latest;
+    size_t parts_since_latest;
+} joining;
+
+static bool join_part(void *context, uint64_t number, const content *part)
+{
+    joining *self = context;
+    content *whole = &self->joined.whole;
+    /* Empty parts must not give two entries the same offset. */
+    if (self->parts_since_latest >= PARTS_PER_INDEX_ENTRY && whole->size > self->latest.offset) {
+        buffer_append(&self->joined.index, bytes_at(&self->latest, sizeof self->latest));
+        self->latest = (index_entry){whole->size, number};
+        self->parts_since_latest = 0;
+    }
+    self->parts_since_latest++;
+    whole->crc32c = crc32c_join(whole->crc32c, part->crc32c, part->size);
+    whole->size += part->size;
+    for (size_t i = 0; i < part->runs.count; i++, self->run_count++)
+        if (self->run_count < ENTRY_RUNS_MAX)
+            self->runs[self->run_count] = part->runs.items[i];
+    return true;
+}
+
+joined_parts content_join(editor *edit, bytes version)
+{
+    joining self = {.runs = arena_new(view_memory(edit->state), ENTRY_RUNS_MAX * sizeof(run))};
+    scan_parts(edit->state, version, 0, join_part, &self);
+    buffer_append(&self.joined.index, bytes_at(&self.latest, sizeof self.latest));
+    if (self.run_count <= ENTRY_RUNS_MAX)
+        self.joined.whole.runs = (run_list){self.runs, self.run_count};
+    return self.joined;
+}
+
+void content_put_index(editor *edit, bytes version, const joined_parts *joined)
+{
+    const index_entry *entries = (const void *)joined->index.data;
+    size_t count = joined->index.size / sizeof *entries;
+    for (size_t i = 0; i < count; i++) {
+        store_key key;
+        uint64_t end = i + 1 < count ? entries[i + 1].offset : UINT64_MAX;
+        batch_put(edit->changes, numbered_key(&key, KEY_PART_INDEX, version, end),
+                  bytes_at(&entries[i], sizeof *entries));
+    }
+}
+
+/* ---- Layouts --------------------------------------------------------------------------------- */
+
+static bool read_whole(view *state, bytes version, content *out)
+{
+    store_key key;
+    return record_decode(state, view_read(state, key_for_bytes(&key, KEY_RUNS, version)),
+                         &whole_schema, out);
+}
+
+typedef struct {
+    uint64_t wanted;
+    uint64_t offset; /* of the first run that is kept */
+    run *runs;
+    size_t count;
+} laying_out;
+
+static bool lay_out_part(void *context, uint64_t number, const content *part)
+{
+    (void)number;
+    laying_out *self = context;
+    for (size_t i = 0; i < part->runs.count && self->count < LAYOUT_RUNS_MAX; i++) {
+        const run *next = &part->runs.items[i];
+        if (self->count == 0 && self->offset + next->length <= self->wanted)
+            self->offset += next->length;
+        else
+            self->runs[self->count++] = *next;
+    }
+    return self->count < LAYOUT_RUNS_MAX;
+}
+
+static bool take_index_entry(void *context, bytes key, bytes value)
+{
+    (void)key;
+    memcpy(context, value.data, MIN(value.size, sizeof(index_entry)));
+    return false;
+}
+
+static bool lay_out(view *state, bytes version, laying_out *self)
+{
+    content whole;
+    if (read_whole(state, version, &whole)) {
+        lay_out_part(self, 0, &whole);
+        return true;
+    }
+    index_entry start = {.offset = UINT64_MAX};
+    scan_numbered(state, KEY_PART_INDEX, version, MIN(self->wanted, UINT64_MAX - 1) + 1,
+                  take_index_entry, &start);
+    if (start.offset == UINT64_MAX)
+        return false;
+    self->offset = start.offset;
+    scan_parts(state, version, start.first_part, lay_out_part, self);
+    return true;
+}
+
+shoal_status content_layout(view *state, const layout_item *item, layout_result *out,
+                            shoal_error *error)
+{
+    laying_out self = {.wanted = item->offset,
+                       .runs = arena_new(view_memory(state), LAYOUT_RUNS_MAX * sizeof(run))};
+    if (item->version.size != ID_SIZE || !lay_out(state, item->version, &self))
+        return error_set(error, SHOAL_CHANGED,
+                         "the file was removed or replaced, and its bytes have been reclaimed");
+    *out = (layout_result){self.offset, {self.runs, self.count}};
+    return SHOAL_OK;
+}
+
+/* ---- Reclaiming ------------------------------------------------------------------------------ */
+
+bool content_reclaim_whole(editor *edit, bytes version)
+{
+    content whole;
+    if (!read_whole(edit->state, version, &whole))
+        return false;
+    store_key key;
+    batch_delete(edit->changes, key_for_bytes(&key, KEY_RUNS, version));
+    live_set_release(edit->changes, whole.runs);
+    return true;
+}
+
+static bool delete_key(void *changes, bytes key, bytes value)
+{
+    (void)value;
+    batch_delete(changes, key);
+    return true;
+}
+
+typedef struct {
+    editor *edit;
+    chore *work;
+    size_t budget;
+} reclaiming;
+
+static bool reclaim_part(void *context, uint64_t number, const content *part)
+{
+    reclaiming *self = context;
+    store_key key;
+    batch_delete(self->edit->changes, numbered_key(&key, KEY_PART, self->work->id, number));
+    live_set_release(self->edit->changes, part->runs);
+    self->work->number = number;
+    return --self->budget > 0;
+}
+
+bool content_reclaim(editor *edit, chore *self, size_t *budget)
+{
+    if (content_reclaim_whole(edit, self->id))
+        return true;
+    /* The index goes first, so that no layout is ever made from some of the parts. */
+    if (self->number == 0)
+        scan_numbered(edit->state, KEY_PART_INDEX, self->id, 0, delete_key, edit->changes);
+    reclaiming parts = {edit, self, *budget};
+    scan_parts(edit->state, self->id, self->number, reclaim_part, &parts);
+    *budget = parts.budget;
+    return *budget > 0;
+}
+
+bool content_reclaim_runs(editor *edit, chore *self, size_t *budget)
+{
+    live_set_release(edit->changes, self->runs);
+    --*budget;
+    return true;
+}

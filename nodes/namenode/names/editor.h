@@ -1,0 +1,77 @@
+/*
+ * What every change to the namespace is made with, and the steps that keep the tree's totals true.
+ * It belongs to the writer's thread.
+ *
+ * A change checks everything first and only then writes, so one that fails leaves nothing behind.
+ */
+#pragma once
+
+#include "nodes/namenode/names/settings.h"
+#include "nodes/namenode/names/tree.h"
+#include "src/protocol/lease.h"
+
+enum { NS_PER_MS = 1000000 };
+
+typedef struct {
+    const names_settings *settings;
+    const lease_key *lease_key;
+
+    /* Set by editor_begin(). */
+    batch *changes;
+    view *state;
+    tree tree;
+    int64_t now_ns;
+    uint64_t now_ms;
+
+    /* Private. */
+    uint64_t version_prefix;
+    uint64_t version_count;
+    buffer encoded;
+} editor;
+
+void editor_init(editor *self, const names_settings *settings, const lease_key *key);
+void editor_free(editor *self);
+
+/* At the start of each job. */
+void editor_begin(editor *self, batch *changes, int64_t now_ns);
+
+/* After a batch has failed: forgets the directories that it saw. */
+void editor_forget(editor *self);
+
+/* Lasts until the next call, or the next editor_put(). */
+bytes editor_encode(editor *self, const wire_schema *schema, const void *value);
+void editor_put(editor *self, bytes key, const wire_schema *schema, const void *value);
+
+/* In view_memory(). It cannot repeat, even if the store is rolled back. */
+bytes editor_new_version(editor *self);
+
+entry editor_new_directory(editor *self);
+
+/* Gives the root of a new namespace its time and version. */
+void editor_plant_root(editor *self);
+
+/* Puts `item` at `where`, which is vacant, making the parents that are missing. */
+void editor_attach(editor *self, place *where, const entry *item);
+
+/* Takes away what is at `where`, and leaves its contents to the caller. */
+void editor_detach(editor *self, place *where);
+
+/* Stores `where->entry` again, after a change that no total depends on. */
+void editor_update(editor *self, const place *where);
+
+/* Numbers that are kept in the store. */
+typedef struct {
+    uint64_t time_ms;
+    uint64_t sequence;
+} queue_position;
+
+typedef struct {
+    uint64_t directories;
+    uint64_t chores;
+    uint64_t sessions; /* that exist now */
+    queue_position garbage_head;
+    queue_position expiry_head;
+} counters;
+
+counters counters_read(view *state);
+counters *counters_edit(batch *changes);

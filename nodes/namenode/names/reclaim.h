@@ -1,0 +1,13 @@
+/*
+ * Background work: frees what has lost its name, and ends idle sessions, tokens and uploads. It
+ * goes in steps small enough to share a batch with clients' changes.
+ */
+#pragma once
+
+#include "nodes/namenode/names/chore.h"
+
+/* With `at_once`, garbage is due without waiting for reclaim_after. */
+bool reclaim_is_due(view *state, const names_settings *settings, uint64_t now_ms, bool at_once);
+
+/* Deals with about `budget` records of each queue. */
+void reclaim_step(editor *edit, bool at_once, size_t budget);

@@ -1,0 +1,10 @@
+/* The settings of the NameNode's namespace half. */
+#pragma once
+
+#include <stdint.h>
+
+typedef struct {
+    uint64_t reclaim_after_ms;
+    uint64_t upload_expiry_ms;
+    uint64_t session_expiry_ms;
+} names_settings;
