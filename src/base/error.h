@@ -11,7 +11,7 @@
 #define STATUS_SEALED ((shoal_status)(SHOAL_IO + 1))  /* the lease has ended: write elsewhere */
 #define STATUS_EXPIRED ((shoal_status)(SHOAL_IO + 2)) /* the session has ended: open another */
 
-#define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, format_at + 1)))
+#define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 
 PRINTF_LIKE(3) void error_format(shoal_error *error, shoal_status status, const char *format, ...);
 

@@ -150,7 +150,7 @@ shoal_status ini_file_read(const char *path, ini_visitor *visit, void *context, 
     reader self = {visit, context, error, .section = memory_text(bytes_of(""))};
     buffer text = {0};
     shoal_status status = read_text(path, &text, error);
-    if (status == SHOAL_OK)
+    if (status == SHOAL_OK && text.size > 0)
         status = read_lines(&self, (char *)text.data);
     if (status != SHOAL_OK)
         ini_file_locate(path, self.number, error);

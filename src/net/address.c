@@ -73,7 +73,7 @@ shoal_status address_resolve(const address *self, unsigned choice, socket_addres
 {
     struct addrinfo *found;
     int code = look_up(self, 0, &found);
-    if (code != 0)
+    if (code != 0 || !found)
         return error_set(error, SHOAL_UNAVAILABLE, "cannot resolve '%s': %s", self->host,
                          gai_strerror(code));
 

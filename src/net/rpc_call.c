@@ -194,8 +194,10 @@ void rpc_calls_fail_queued(rpc_host *host, bool even_patient)
 
 void rpc_calls_forget(rpc_host *host)
 {
-    while (!TAILQ_EMPTY(&host->queue))
-        detach(TAILQ_FIRST(&host->queue));
+    for (rpc_call *call = TAILQ_FIRST(&host->queue), *next; call; call = next) {
+        next = TAILQ_NEXT(call, link);
+        detach(call);
+    }
     for (rpc_message *sent; (sent = take_message(host)); free(sent))
         for (size_t i = 0; i < sent->count; i++)
             if (sent->calls[i])
