@@ -1,7 +1,6 @@
 #include "tests/support/copies.h"
 
 #include "src/protocol/chunks.h"
-#include "src/protocol/names.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -22,9 +21,9 @@ static run_list runs_of(testbed *bed, size_t file)
     return found.runs;
 }
 
-uint64_t copies_volume(testbed *bed, size_t file)
+run copies_first_run(testbed *bed, size_t file)
 {
-    return runs_of(bed, file).items[0].volume;
+    return runs_of(bed, file).items[0];
 }
 
 /* `rest` starts with the bytes that the run should hold, and is moved past them. */

@@ -1,10 +1,11 @@
 /* The copies of a ledger's files on single DataNodes, which libshoal hides: seeing and damaging. */
 #pragma once
 
+#include "src/protocol/names.h"
 #include "tests/support/ledger.h"
 
-/* The volume that holds the start of a file that is not empty. */
-uint64_t copies_volume(testbed *bed, size_t file);
+/* Where a file that is not empty starts. */
+run copies_first_run(testbed *bed, size_t file);
 
 /* Whether this node alone gives all of the file's bytes. A read makes it notice damage. */
 bool copies_node_has(testbed_node *node, ledger *book, size_t file);

@@ -127,6 +127,18 @@ char *subprocess_output(const subprocess *self)
     return (char *)read_output(self->out).data;
 }
 
+uint64_t subprocess_figure(const subprocess *self, const char *file, const char *label)
+{
+    char *path = memory_format("/proc/%d/%s", self->pid, file);
+    buffer report = scratch_read(path);
+    const char *line = strstr((const char *)report.data, label);
+    assert_non_null(line);
+    uint64_t figure = strtoull(line + strlen(label), NULL, 10);
+    buffer_free(&report);
+    free(path);
+    return figure;
+}
+
 bool subprocess_running(const subprocess *self)
 {
     siginfo_t ended = {0};

@@ -50,6 +50,9 @@ void subprocess_feed(subprocess *self, bytes input);
 /* What it has written to standard output so far. The caller frees it. */
 char *subprocess_output(const subprocess *self);
 
+/* The number after `label` in one of its files under /proc, such as "VmHWM:" in "status". */
+uint64_t subprocess_figure(const subprocess *self, const char *file, const char *label);
+
 bool subprocess_running(const subprocess *self);
 void subprocess_signal(const subprocess *self, int signal_number);
 

@@ -69,6 +69,13 @@ void test_wait_pause(test_wait *self, const char *file, int line, const char *co
     usleep((useconds_t)MIN(PAUSE_MIN_US + waited_us / 8, PAUSE_MAX_US));
 }
 
+__attribute__((constructor)) static void configure_cmocka(void)
+{
+    /* In step with standard error, and not lost in a crash. */
+    (void)setvbuf(stdout, NULL, _IOLBF, 0);
+    cmocka_set_test_filter(getenv("CASE"));
+}
+
 char *test_build_path(const char *name)
 {
     char *program = realpath("/proc/self/exe", NULL); /* BUILD/tests/FOLDER/PROGRAM */
