@@ -109,8 +109,8 @@ static shoal_status namenode_start(const void *values, void **server, shoal_erro
     return status;
 }
 
-static const setting *const setting_tables[] = {server_setting_table, setting_table,
-                                                cluster_setting_table, NULL};
+static const setting *const setting_tables[] = {server_setting_table, keys_setting_table,
+                                                setting_table, cluster_setting_table, NULL};
 
 const server_role namenode_role = {
     .section = {"namenode", sizeof(settings), setting_tables, finish_settings},
