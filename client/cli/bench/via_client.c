@@ -1,0 +1,57 @@
+/* Through libshoal. Each callback submits the next request, so no other thread is woken. */
+#include "client/cli/bench/via.h"
+
+#include "src/base/memory.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    shoal *client;
+    load *work;
+    load_request request;
+} lane;
+
+static shoal_callback completed;
+
+static void submit(lane *self)
+{
+    shoal_error error;
+    do {
+        shoal_request request = {
+            .op = SHOAL_GET, .path = self->request.path, .callback = completed, .context = self};
+        if (self->request.is_write) {
+            request.op = SHOAL_PUT;
+            request.data = self->request.contents.data;
+            request.size = self->request.contents.size;
+            request.lend = true;
+        }
+        if (shoal_submit(self->client, &request, NULL, &error) == SHOAL_OK)
+            return;
+    } while (load_fail(self->work, &self->request, error.status, bytes_of(error.message)));
+}
+
+static void completed(void *context, const shoal_result *result)
+{
+    lane *self = context;
+    bool more =
+        result->status == SHOAL_OK
+            ? load_succeed(self->work, &self->request, bytes_at(result->data, result->size))
+            : load_fail(self->work, &self->request, result->status, bytes_of(result->message));
+    if (more)
+        submit(self);
+}
+
+shoal_status via_client(shoal *client, load *work, size_t in_flight, load_score *score,
+                        shoal_error *error)
+{
+    (void)error;
+    lane *lanes = memory_new(in_flight * sizeof *lanes);
+    for (lane *each = lanes; each < lanes + in_flight; each++) {
+        *each = (lane){.client = client, .work = work};
+        if (load_next(work, &each->request))
+            submit(each);
+    }
+    *score = load_end(work);
+    free(lanes);
+    return SHOAL_OK;
+}
