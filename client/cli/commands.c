@@ -1,10 +1,14 @@
 #include "client/cli/command.h"
 
 #include "client/cli/admin/commands.h"
+#include "client/cli/bench/bench.h"
+#include "client/cli/copy/commands.h"
+#include "client/cli/local/commands.h"
 #include "client/cli/names/commands.h"
 #include "client/cli/status/commands.h"
 
 const command *const commands[] = {
-    &ls_command, &stat_command,   &du_command,    &mkdir_command, &mv_command,
-    &rm_command, &status_command, &check_command, &node_command,  NULL,
+    &up_command,    &down_command, &put_command,   &get_command, &cat_command, &ls_command,
+    &stat_command,  &du_command,   &mkdir_command, &mv_command,  &rm_command,  &status_command,
+    &check_command, &node_command, &bench_command, NULL,
 };

@@ -1,0 +1,8 @@
+/* Files between this machine and the cluster. */
+#pragma once
+
+#include "client/cli/command.h"
+
+extern const command put_command;
+extern const command get_command;
+extern const command cat_command;

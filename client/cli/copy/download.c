@@ -1,0 +1,235 @@
+#include "client/cli/copy/download.h"
+
+#include "client/cli/copy/metadata.h"
+#include "client/lib/internal.h"
+#include "src/base/text.h"
+#include "src/protocol/status.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { PROBE_TIMEOUT_MS = 2000 };
+
+typedef struct {
+    job job;
+    tree *into;
+    shoal_type type;
+    mode_t mode;
+    mode_t mask;
+    int64_t mtime_ns;
+    bool is_fetched; /* `data` holds all of it, unless the request failed */
+    uint8_t *data;
+    const char *remote;
+    const char *target;
+    char path[]; /* followed by `remote` and `target` */
+} entry;
+
+/* ---- Failures -------------------------------------------------------------------------------- */
+
+static bool cluster_serves_reads(shoal *client)
+{
+    arena memory;
+    arena_init(&memory, 4096);
+    cluster_status cluster;
+    const direct_request ask = {.op = &op_status, .timeout_ms = PROBE_TIMEOUT_MS};
+    bool serves = false;
+    if (client_ask(client, &ask, &memory, &cluster, NULL) == SHOAL_OK && !cluster.refusal.data) {
+        for (size_t i = 0; i < cluster.nodes.count; i++) {
+            const node_status *node = &cluster.nodes.items[i];
+            serves |= bytes_equal(node->role, bytes_of("datanode")) &&
+                      bytes_equal(node->state, bytes_of("up"));
+        }
+    }
+    arena_free(&memory);
+    return serves;
+}
+
+void download_fail_remotely(transfer *run, const char *remote, const shoal_error *cause)
+{
+    if (!transfer_active(run))
+        return;
+    shoal_error error = *cause;
+    transfer_name_path(&error, remote);
+    /* It may be only this file's DataNodes that are down. */
+    bool unreachable = error.status == SHOAL_UNAVAILABLE || error.status == SHOAL_TIMEOUT;
+    if (unreachable && !cluster_serves_reads(run->call->client))
+        transfer_stop(run, &error);
+    else
+        transfer_fail(run, &error);
+}
+
+/* ---- Streams --------------------------------------------------------------------------------- */
+
+static shoal_reader *open_reader(transfer *run, const char *remote)
+{
+    shoal_error error;
+    shoal_reader *reader;
+    if (shoal_reader_open(run->call->client, &(shoal_request){.path = remote}, &reader, &error) ==
+        SHOAL_OK)
+        return reader;
+    download_fail_remotely(run, remote, &error);
+    return NULL;
+}
+
+/* Whether every byte was written. If a write failed, `*cause` is its errno value. */
+static bool pour(transfer *run, const char *remote, shoal_reader *reader, int *cause)
+{
+    while (*cause == 0 && transfer_active(run)) {
+        shoal_error error;
+        const void *data;
+        size_t size;
+        if (shoal_reader_next(reader, &data, &size, &error) != SHOAL_OK) {
+            download_fail_remotely(run, remote, &error);
+            return false;
+        }
+        if (size == 0)
+            return true;
+        *cause = draft_write(&run->draft, bytes_at(data, size));
+    }
+    return false;
+}
+
+/* ---- Entries --------------------------------------------------------------------------------- */
+
+/* These give an errno value, or 0 if there is nothing more to report. */
+
+static int publish(const entry *self, const char *name, int64_t mtime_ns, uint64_t size_bytes)
+{
+    transfer *run = self->into->run;
+    int cause = draft_publish(&run->draft, name, mtime_ns, run->settings->force);
+    if (cause == 0)
+        transfer_count_file(run, size_bytes);
+    return cause;
+}
+
+/* Publishing decides, but there is no sense in fetching gigabytes that it is sure to refuse. */
+static int foresee_refusal(const entry *self, const char *name)
+{
+    struct stat found;
+    if (fstatat(self->into->current, name, &found, AT_SYMLINK_NOFOLLOW) != 0)
+        return errno == ENOENT ? 0 : errno;
+    if (S_ISDIR(found.st_mode))
+        return EISDIR;
+    return self->into->run->settings->force ? 0 : EEXIST;
+}
+
+static int write_streamed(const entry *self, const char *name)
+{
+    transfer *run = self->into->run;
+    int cause = foresee_refusal(self, name);
+    shoal_reader *reader = cause == 0 ? open_reader(run, self->remote) : NULL;
+    if (!reader)
+        return cause;
+    const shoal_info *info = shoal_reader_info(reader);
+    cause = draft_open(&run->draft, self->into->current,
+                       metadata_mode(info, DEFFILEMODE & ~self->mask));
+    if (pour(run, self->remote, reader, &cause))
+        cause = publish(self, name, info->mtime_ns, info->size);
+    draft_discard(&run->draft);
+    shoal_reader_close(&reader);
+    return cause;
+}
+
+static int write_fetched(const entry *self, const char *name)
+{
+    draft *file = &self->into->run->draft;
+    int cause = draft_open(file, self->into->current, self->mode);
+    if (cause == 0)
+        cause = draft_write(file, bytes_at(self->data, self->job.size_bytes));
+    if (cause == 0)
+        cause = publish(self, name, self->mtime_ns, self->job.size_bytes);
+    draft_discard(file);
+    return cause;
+}
+
+static int write_entry(const entry *self, const char *name)
+{
+    transfer *run = self->into->run;
+    shoal_status status = self->job.outcome.status;
+    if (self->type == SHOAL_LINK) {
+        int cause = draft_publish_link(&run->draft, self->into->current, name, self->target,
+                                       self->mtime_ns, run->settings->force);
+        if (cause == 0)
+            transfer_count_file(run, 0);
+        return cause;
+    }
+    /* A file that has been replaced since it was listed may now be of any size. */
+    if (!self->is_fetched || status == SHOAL_CHANGED)
+        return write_streamed(self, name);
+    if (status == SHOAL_OK)
+        return write_fetched(self, name);
+    download_fail_remotely(run, self->remote, &self->job.outcome);
+    return 0;
+}
+
+static void place(const entry *self)
+{
+    if (self->type == SHOAL_DIRECTORY) {
+        tree_add_directory(self->into, self->path,
+                           (directory_metadata){self->mode, self->mtime_ns});
+        return;
+    }
+    const char *name = tree_reach(self->into, self->path);
+    int cause = name ? write_entry(self, name) : 0;
+    if (cause != 0)
+        tree_fail(self->into, self->path, cause);
+}
+
+static void finish_entry(job *work)
+{
+    entry *self = CONTAINER_OF(work, entry, job);
+    if (transfer_active(self->into->run))
+        place(self);
+    free(self->data);
+    free(self);
+}
+
+static bool is_there_already(const tree *into, const char *path, const shoal_info *info)
+{
+    struct stat local;
+    char target[PATH_MAX + 1] = "";
+    return fstatat(into->root, path, &local, AT_SYMLINK_NOFOLLOW) == 0 &&
+           (!S_ISLNK(local.st_mode) || readlinkat(into->root, path, target, PATH_MAX) > 0) &&
+           metadata_matches(&local, target, info);
+}
+
+void download_entry(tree *into, const char *path, const char *remote, const shoal_info *info,
+                    mode_t mask)
+{
+    transfer *run = into->run;
+    if (run->settings->resume && is_there_already(into, path, info)) {
+        run->tally.skipped++;
+        return;
+    }
+    const char *target = info->target ? info->target : "";
+    entry *self = memory_new(sizeof *self + strlen(path) + strlen(remote) + strlen(target) + 3);
+    char *end = stpcpy(self->path, path) + 1;
+    self->remote = end;
+    end = stpcpy(end, remote) + 1;
+    self->target = end;
+    stpcpy(end, target);
+    self->job.finish = finish_entry;
+    self->into = into;
+    self->type = info->type;
+    self->mask = mask;
+    self->mode =
+        metadata_mode(info, (info->type == SHOAL_FILE ? DEFFILEMODE : ACCESSPERMS) & ~mask);
+    self->mtime_ns = info->mtime_ns;
+    self->is_fetched = info->type == SHOAL_FILE && info->size <= WINDOW_FILE_BYTES;
+
+    if (!self->is_fetched || info->size == 0) {
+        window_add(&run->copies, &self->job, NULL);
+        return;
+    }
+    self->job.size_bytes = info->size;
+    self->data = memory_resize(NULL, info->size);
+    window_add(&run->copies, &self->job,
+               &(shoal_request){.op = SHOAL_GET,
+                                .path = remote,
+                                .if_version = info->version,
+                                .length = info->size,
+                                .buffer = self->data});
+}

@@ -1,0 +1,230 @@
+#include "client/cli/copy/transfer.h"
+
+#include "client/cli/interrupt.h"
+#include "client/cli/output.h"
+#include "client/cli/shell.h"
+#include "src/base/text.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { FAILURES_HELD = 1000 }; /* more are shown as they come, so that memory stays bounded */
+
+const command_option copy_options[] = {
+    {.name = "recursive",
+     .letter = 'r',
+     .type = OPTION_FLAG,
+     .offset = offsetof(copy_settings, recursive),
+     .help = "copy directories and all that they hold"},
+    {.name = "force",
+     .letter = 'f',
+     .type = OPTION_FLAG,
+     .offset = offsetof(copy_settings, force),
+     .help = "replace files that exist"},
+    {.name = "resume",
+     .type = OPTION_FLAG,
+     .offset = offsetof(copy_settings, resume),
+     .help = "skip files that exist with the same size and time"},
+    {0},
+};
+
+/* ---- Resuming -------------------------------------------------------------------------------- */
+
+/* Safe in a signal handler. */
+static void say_interrupted(const transfer *self)
+{
+    static const char line[] = "shoal: interrupted\n";
+    if (write(STDERR_FILENO, line, sizeof line - 1) > 0 && self->resume_advice.size > 0)
+        (void)!write(STDERR_FILENO, self->resume_advice.data, self->resume_advice.size);
+}
+
+static void abandon(void *context)
+{
+    transfer *self = context;
+    draft_discard(&self->draft);
+    say_interrupted(self);
+}
+
+static void append_word(buffer *line, const char *word)
+{
+    buffer_append(line, bytes_of(" "));
+    shell_quote(line, word);
+}
+
+static void append_option(buffer *line, const char *name, const char *value)
+{
+    if (value) {
+        append_word(line, name);
+        append_word(line, value);
+    }
+}
+
+static void append_operands(buffer *line, const invocation *call, bool as_contents)
+{
+    bool has_dash = false;
+    for (size_t i = 0; i < call->operand_count; i++)
+        has_dash |= call->operands[i][0] == '-';
+    if (has_dash)
+        append_word(line, "--");
+    for (size_t i = 0; i < call->operand_count; i++) {
+        append_word(line, call->operands[i]);
+        if (i == 0 && as_contents)
+            buffer_append(line, bytes_of("/."));
+    }
+}
+
+void transfer_offer_resume(transfer *self, bool as_contents)
+{
+    const invocation *call = self->call;
+    buffer line = {0};
+    buffer_append(&line, bytes_of("To resume, run:\n "));
+    append_word(&line, program_invocation_name);
+    append_word(&line, call->command->name);
+    append_option(&line, "--config", call->config);
+    append_option(&line, "--namenode", call->namenode);
+    if (self->settings->recursive)
+        append_word(&line, "-r");
+    if (self->settings->force)
+        append_word(&line, "-f");
+    append_word(&line, "--resume");
+    append_operands(&line, call, as_contents);
+    buffer_append(&line, bytes_of("\n"));
+
+    interrupt_set_last_act(NULL, NULL);
+    buffer_free(&self->resume_advice);
+    self->resume_advice = line;
+    interrupt_set_last_act(abandon, self);
+}
+
+/* ---- Running --------------------------------------------------------------------------------- */
+
+void transfer_begin(transfer *self, const invocation *call)
+{
+    *self = (transfer){.call = call, .settings = call->settings};
+    window_init(&self->checks, call->client);
+    window_init(&self->copies, call->client);
+    interrupt_set_last_act(abandon, self);
+    interrupt_catch();
+}
+
+static void halt(transfer *self, const shoal_error *cause)
+{
+    self->stop_cause = *cause;
+    window_cancel(&self->checks);
+    window_cancel(&self->copies);
+}
+
+bool transfer_active(transfer *self)
+{
+    if (self->stop_cause.status == SHOAL_OK && interrupted())
+        halt(self, &(shoal_error){SHOAL_CANCELLED, "interrupted"});
+    return self->stop_cause.status == SHOAL_OK;
+}
+
+void transfer_stop(transfer *self, const shoal_error *cause)
+{
+    if (transfer_active(self))
+        halt(self, cause);
+}
+
+void transfer_stop_locally(transfer *self, const shoal_error *cause)
+{
+    if (transfer_active(self) && cause->status == SHOAL_NO_SPACE)
+        self->stop_advice = "It is this machine's disk that is full, not the cluster.";
+    transfer_stop(self, cause);
+}
+
+bool transfer_accepts(transfer *self, const char *operand, bool is_directory)
+{
+    if (!is_directory || self->settings->recursive)
+        return true;
+    shoal_error error;
+    error_format(&error, SHOAL_IS_A_DIRECTORY, "%s is a directory; use -r to copy it",
+                 text_quote(bytes_of(operand)).text);
+    transfer_fail(self, &error);
+    return false;
+}
+
+void transfer_count_file(transfer *self, uint64_t size_bytes)
+{
+    self->tally.files++;
+    self->tally.bytes += size_bytes;
+}
+
+static void show_failures(transfer *self)
+{
+    for (size_t at = 0; at < self->failures.size; at += sizeof(shoal_error)) {
+        shoal_error failure;
+        memcpy(&failure, self->failures.data + at, sizeof failure);
+        command_fail(self->call, &failure, NULL);
+    }
+    self->failures.size = 0;
+}
+
+void transfer_fail(transfer *self, const shoal_error *error)
+{
+    if (!transfer_active(self))
+        return;
+    if (self->failures.size == FAILURES_HELD * sizeof *error)
+        show_failures(self);
+    buffer_append(&self->failures, bytes_at(error, sizeof *error));
+    self->tally.failed++;
+    self->refused_to_replace |= error->status == SHOAL_EXISTS && !self->settings->force;
+}
+
+void transfer_name_path(shoal_error *error, const char *remote)
+{
+    short_text quoted = text_quote(bytes_of(remote));
+    if (!strstr(error->message, quoted.text))
+        error_prefix(error, "%s", quoted.text);
+}
+
+void transfer_drain(transfer *self)
+{
+    transfer_active(self);
+    window_drain(&self->checks);
+    window_drain(&self->copies);
+}
+
+/* ---- Ending ---------------------------------------------------------------------------------- */
+
+static void report(transfer *self)
+{
+    const transfer_tally *tally = &self->tally;
+    show_failures(self);
+    if (tally->failed > 0 && tally->files + tally->skipped + tally->failed > 1)
+        fprintf(stderr, "shoal: %" PRIu64 " failed, %" PRIu64 " copied\n", tally->failed,
+                tally->files);
+    if (self->refused_to_replace)
+        fputs("Use -f to replace what exists.\n", stderr);
+
+    if (!transfer_active(self)) {
+        command_fail(self->call, &self->stop_cause, self->stop_advice);
+        if (self->resume_advice.size > 0)
+            fwrite(self->resume_advice.data, 1, self->resume_advice.size, stderr);
+    } else if (self->call->json && !self->call->output_is_data &&
+               (tally->failed == 0 || tally->files > 0)) {
+        output_json(json_pack("{sI sI sI sI}", "files", (json_int_t)tally->files, "bytes",
+                              (json_int_t)tally->bytes, "skipped", (json_int_t)tally->skipped,
+                              "failed", (json_int_t)tally->failed));
+    }
+}
+
+int transfer_end(transfer *self)
+{
+    transfer_drain(self);
+    interrupt_set_last_act(NULL, NULL);
+    report(self);
+    if (interrupted())
+        shoal_flush(self->call->client, NULL); /* so that an aborted upload frees its space now */
+    interrupt_pass_on();
+
+    window_free(&self->checks);
+    window_free(&self->copies);
+    buffer_free(&self->failures);
+    buffer_free(&self->resume_advice);
+    bool complete = self->stop_cause.status == SHOAL_OK && self->tally.failed == 0;
+    return complete ? EXIT_SUCCESS : EXIT_FAILURE;
+}

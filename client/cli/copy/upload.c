@@ -1,0 +1,286 @@
+#include "client/cli/copy/upload.h"
+
+#include "client/cli/copy/metadata.h"
+#include "client/cli/copy/operands.h"
+#include "src/base/memory.h"
+#include "src/base/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { STREAM_READ_BYTES = 1 << 20 };
+
+/* ---- Failures -------------------------------------------------------------------------------- */
+
+static short_text local_name(const upload *self)
+{
+    return operand_quote_below(self->operand, self->below);
+}
+
+void upload_fail_locally(const upload *self, int cause)
+{
+    shoal_error error;
+    error_system(&error, cause, "read %s", local_name(self).text);
+    transfer_fail(self->run, &error);
+}
+
+void upload_warn_skipped(const upload *self, const char *why)
+{
+    fprintf(stderr, "shoal: skipping %s, which is %s\n", local_name(self).text, why);
+    self->run->tally.skipped++;
+}
+
+void upload_fail_remotely(transfer *run, const char *remote, const shoal_error *cause)
+{
+    shoal_error error = *cause;
+    transfer_name_path(&error, remote);
+    switch (error.status) {
+    case SHOAL_UNAVAILABLE:
+    case SHOAL_TIMEOUT:
+    case SHOAL_UNKNOWN_OUTCOME:
+    case SHOAL_NO_SPACE:
+    case SHOAL_DENIED:
+        transfer_stop(run, &error);
+        break;
+    default:
+        transfer_fail(run, &error);
+    }
+}
+
+/* What was read may be part old and part new if the file has changed since `before`. */
+static bool stayed_the_same(const upload *self, int descriptor, const struct stat *before)
+{
+    struct stat after;
+    if (fstat(descriptor, &after) != 0) {
+        upload_fail_locally(self, errno);
+        return false;
+    }
+    if (after.st_size == before->st_size && metadata_mtime_ns(&after) == metadata_mtime_ns(before))
+        return true;
+    shoal_error error;
+    error_format(&error, SHOAL_CHANGED, "%s changed while it was being read, and was not stored",
+                 local_name(self).text);
+    transfer_fail(self->run, &error);
+    return false;
+}
+
+/* ---- In one request -------------------------------------------------------------------------- */
+
+typedef struct {
+    job job;
+    transfer *run;
+    bool is_directory;
+    void *data;
+    char remote[];
+} send_job;
+
+static void finish_send(job *work)
+{
+    send_job *self = CONTAINER_OF(work, send_job, job);
+    if (work->outcome.status != SHOAL_OK)
+        upload_fail_remotely(self->run, self->remote, &work->outcome);
+    else if (!self->is_directory)
+        transfer_count_file(self->run, work->size_bytes);
+    free(self->data);
+    free(self);
+}
+
+/* Takes over `data`, of which the request has `size` bytes. */
+static void send_request(const upload *self, shoal_request request, void *data,
+                         const struct stat *local)
+{
+    size_t remote_size = strlen(self->remote) + 1;
+    send_job *sending = memory_new(sizeof *sending + remote_size);
+    sending->job.size_bytes = request.size;
+    sending->job.finish = finish_send;
+    sending->run = self->run;
+    sending->is_directory = request.op == SHOAL_MKDIR;
+    sending->data = data;
+    request.path = memcpy(sending->remote, self->remote, remote_size);
+    request.data = data;
+    request.lend = data != NULL;
+    request.overwrite = self->run->settings->force && !sending->is_directory;
+    stored_metadata metadata;
+    metadata_attach(&request, local, &metadata);
+    window_add(&self->run->copies, &sending->job, &request);
+}
+
+void upload_directory(const upload *self, const struct stat *local)
+{
+    send_request(self, (shoal_request){.op = SHOAL_MKDIR}, NULL, local);
+}
+
+/* Gives `local` and, if it is a link, its `target`. */
+static bool look_at(const upload *self, struct stat *local, char target[static PATH_MAX + 1])
+{
+    ssize_t size = 0;
+    if (fstatat(self->directory, self->name, local, self->follow ? 0 : AT_SYMLINK_NOFOLLOW) != 0 ||
+        (S_ISLNK(local->st_mode) &&
+         (size = readlinkat(self->directory, self->name, target, PATH_MAX)) < 0)) {
+        upload_fail_locally(self, errno);
+        return false;
+    }
+    target[size] = '\0';
+    return true;
+}
+
+void upload_link(const upload *self)
+{
+    struct stat local;
+    char target[PATH_MAX + 1];
+    if (look_at(self, &local, target))
+        send_request(self, (shoal_request){.op = SHOAL_SYMLINK, .to = target}, NULL, &local);
+}
+
+/* False if there is more than the file's size led us to expect, as in /proc. */
+static bool send_whole(const upload *self, int descriptor, const struct stat *local)
+{
+    /* Asking for one byte too many finds the end of the file without a second read. */
+    size_t expected = (size_t)local->st_size;
+    uint8_t *data = memory_resize(NULL, expected + 1);
+    size_t size = 0;
+    ssize_t got;
+    do {
+        got = pread(descriptor, data + size, expected + 1 - size, (off_t)size);
+        size += (size_t)MAX(got, 0);
+    } while (got > 0 && size < expected);
+
+    if (got < 0) {
+        upload_fail_locally(self, errno);
+    } else if (size <= expected && stayed_the_same(self, descriptor, local)) {
+        send_request(self, (shoal_request){.op = SHOAL_PUT, .size = size}, data, local);
+        return true;
+    }
+    free(data);
+    return size <= expected;
+}
+
+/* ---- As a stream ----------------------------------------------------------------------------- */
+
+/* Whether all of the input went to `writer`. */
+static bool pump(const upload *self, int descriptor, shoal_writer *writer, uint64_t *size_bytes)
+{
+    uint8_t *block = memory_resize(NULL, STREAM_READ_BYTES);
+    bool ended = false;
+    while (!ended && transfer_active(self->run)) {
+        shoal_error error;
+        ssize_t got = read(descriptor, block, STREAM_READ_BYTES);
+        if (got < 0) {
+            upload_fail_locally(self, errno);
+            break;
+        }
+        if (got > 0 && shoal_writer_write(writer, block, (size_t)got, &error) != SHOAL_OK) {
+            upload_fail_remotely(self->run, self->remote, &error);
+            break;
+        }
+        *size_bytes += (uint64_t)got;
+        ended = got == 0;
+    }
+    free(block);
+    /* Ctrl-C also ends whatever feeds a pipe, and that looks like the end of the input. */
+    return ended && transfer_active(self->run);
+}
+
+/* `local` is NULL unless it is a regular file. */
+static void stream(const upload *self, int descriptor, const struct stat *local)
+{
+    shoal_request request = {.path = self->remote, .overwrite = self->run->settings->force};
+    stored_metadata metadata;
+    if (local)
+        metadata_attach(&request, local, &metadata);
+    shoal_error error;
+    shoal_writer *writer;
+    if (shoal_writer_open(self->run->call->client, &request, &writer, &error) != SHOAL_OK) {
+        upload_fail_remotely(self->run, self->remote, &error);
+        return;
+    }
+    uint64_t size_bytes = 0;
+    if (!pump(self, descriptor, writer, &size_bytes) ||
+        (local && !stayed_the_same(self, descriptor, local)))
+        shoal_writer_abort(&writer);
+    else if (shoal_writer_commit(&writer, NULL, &error) != SHOAL_OK)
+        upload_fail_remotely(self->run, self->remote, &error);
+    else
+        transfer_count_file(self->run, size_bytes);
+}
+
+void upload_stream(const upload *self, int descriptor)
+{
+    /* A larger pipe means fewer switches between us and its writer. Other files refuse this. */
+    fcntl(descriptor, F_SETPIPE_SZ, STREAM_READ_BYTES);
+    stream(self, descriptor, NULL);
+}
+
+void upload_file(const upload *self)
+{
+    /* O_NONBLOCK, in case it has become a named pipe since we looked. */
+    int flags = O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC | (self->follow ? 0 : O_NOFOLLOW);
+    int descriptor = openat(self->directory, self->name, flags);
+    struct stat local;
+    if (descriptor < 0 || fstat(descriptor, &local) != 0)
+        upload_fail_locally(self, errno);
+    else if (S_ISBLK(local.st_mode) && self->follow)
+        stream(self, descriptor, NULL);
+    else if (!S_ISREG(local.st_mode))
+        upload_fail_locally(self, S_ISDIR(local.st_mode) ? EISDIR : ENOTSUP);
+    else if (local.st_size > WINDOW_FILE_BYTES || !send_whole(self, descriptor, &local))
+        stream(self, descriptor, &local);
+    if (descriptor >= 0)
+        close(descriptor);
+}
+
+/* ---- After a look at what is stored ---------------------------------------------------------- */
+
+typedef struct {
+    job job;
+    upload file; /* with its own copies of `below`, `remote` and `name` */
+    struct stat local;
+    char *target;
+    bool is_stored;
+} check_job;
+
+static void compare(job *work, const shoal_result *found)
+{
+    check_job *self = CONTAINER_OF(work, check_job, job);
+    self->is_stored = metadata_matches(&self->local, self->target, &found->info);
+}
+
+static void finish_check(job *work)
+{
+    check_job *self = CONTAINER_OF(work, check_job, job);
+    const upload *file = &self->file;
+    if (work->outcome.status != SHOAL_OK && work->outcome.status != SHOAL_NOT_FOUND)
+        upload_fail_remotely(file->run, file->remote, &work->outcome);
+    else if (self->is_stored)
+        file->run->tally.skipped++;
+    else if (transfer_active(file->run))
+        (S_ISLNK(self->local.st_mode) ? upload_link : upload_file)(file);
+    free((char *)file->below);
+    free((char *)file->remote);
+    free((char *)file->name);
+    free(self->target);
+    free(self);
+}
+
+void upload_unless_stored(const upload *self)
+{
+    struct stat local;
+    char target[PATH_MAX + 1];
+    if (!look_at(self, &local, target))
+        return;
+    check_job *check = memory_new(sizeof *check);
+    check->job.finish = finish_check;
+    check->job.inspect = compare;
+    check->local = local;
+    check->target = memory_text(bytes_of(target));
+    check->file = *self;
+    check->file.below = memory_text(bytes_of(self->below));
+    check->file.remote = memory_text(bytes_of(self->remote));
+    check->file.name = memory_text(bytes_of(self->name));
+    window_add(&self->run->checks, &check->job,
+               &(shoal_request){.op = SHOAL_STAT, .path = self->remote});
+}
