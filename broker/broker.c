@@ -83,7 +83,9 @@ static shoal_status start_parts(broker *self, const broker_settings *settings, s
                                .settings = server,
                                .frame_max_bytes = BROKER_FRAME_MAX,
                                .handle = front_handle,
-                               .context = &self->front};
+                               .context = &self->front,
+                               .namenode = &settings->namenode,
+                               .acts_through_namenode = true};
     return reactor_start(&options, &self->reactor, error);
 }
 
@@ -110,7 +112,8 @@ static shoal_status start(const void *settings, void **server, shoal_error *erro
     return SHOAL_OK;
 }
 
-static const setting *const tables[] = {server_setting_table, broker_setting_table, NULL};
+static const setting *const tables[] = {server_setting_table, broker_setting_table,
+                                        ipc_setting_table, NULL};
 
 const server_role broker_role = {
     .section = {"broker", sizeof(broker_settings), tables, finish_settings},

@@ -12,7 +12,7 @@
 enum {
     JOB_HEAP_BYTES = 512, /* a job's result and open file, for the budget */
     ENTRY_BYTES_MAX = 2 * SHOAL_PATH_MAX + ATTRIBUTE_BYTES_MAX + 1024,
-    PAGE_BYTES_MAX = 2 << 20,
+    PAGE_BYTES_MAX = 3 << 20, /* the NameNode's largest page, with the names of the fields added */
 };
 
 typedef struct exchange exchange;

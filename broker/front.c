@@ -73,6 +73,7 @@ void front_handle(void *context, request *incoming)
     shoal_error error;
     if (wire_parse(incoming->header, &incoming->memory, &header, &error) != SHOAL_OK) {
         error_prefix(&error, "a request's first frame must be one msgpack map");
+        wire_find(incoming->header, "id", &incoming->memory, &id);
         reply_refuse(incoming, &id, &error);
     } else if (is_direct_probe(&header)) {
         service_handle((void *)only_built_in, incoming);
