@@ -26,7 +26,7 @@ struct batch {
 batch *batch_new(store *owner)
 {
     batch *self = memory_new(sizeof *self);
-    view_init(&self->state, store_database(owner), READ_ANYWHERE);
+    view_init(&self->state, owner, READ_ANYWHERE);
     self->state.overlay = self;
     arena_init(&self->memory, BATCH_BLOCK_BYTES);
     return self;
@@ -144,6 +144,15 @@ key_change *batch_range(const batch *self, bytes prefix, bytes from, size_t *cou
     if (*count)
         qsort(found.data, *count, sizeof(key_change), by_key);
     return (void *)found.data;
+}
+
+void batch_announce(const batch *self, uint64_t number)
+{
+    for (table_entry *entry = table_first(&self->by_key); entry; entry = table_next(entry)) {
+        const key_change *change = &CONTAINER_OF(entry, pending, entry)->change;
+        if (store_caches(change->key))
+            value_cache_write(self->state.cache, change->key, number, change->value);
+    }
 }
 
 rocksdb_writebatch_t *batch_encode(const batch *self)

@@ -19,6 +19,7 @@ static const char TUNING[] = "write_buffer_size=16M; max_write_buffer_number=3;"
                              "memtable_whole_key_filtering=true;"
                              "memtable_prefix_bloom_size_ratio=0.02;"
                              "allow_concurrent_memtable_write=false;"
+                             "check_flush_compaction_key_order=false;"
                              "compression=kLZ4Compression;"
                              "level_compaction_dynamic_level_bytes=true;"
                              "max_bytes_for_level_base=32M; target_file_size_base=16M;"
@@ -32,6 +33,7 @@ struct store {
     store_folder folder;
     journal *journal;
     rocksdb_t *db;
+    value_cache *cache;
     rocksdb_writeoptions_t *unlogged;
     _Atomic uint64_t batch_number;
 };
@@ -39,6 +41,20 @@ struct store {
 rocksdb_t *store_database(const store *self)
 {
     return self->db;
+}
+
+value_cache *store_cache(const store *self)
+{
+    return self->cache;
+}
+
+bool store_caches(bytes key)
+{
+    static const bool cached[UINT8_MAX + 1] = {
+        [KEY_ENTRY] = true,       [KEY_TOTALS] = true,  [KEY_TREE_SHAPE] = true,
+        [KEY_COUNTERS] = true,    [KEY_SESSION] = true, [KEY_LIVE_PAGE] = true,
+        [KEY_LIVE_SUMMARY] = true};
+    return cached[key.data[0]];
 }
 
 uint64_t store_batch_number(const store *self)
@@ -88,6 +104,8 @@ static void set_table_options(rocksdb_options_t *options, uint64_t cache_bytes)
     rocksdb_block_based_options_set_index_type(
         tables, rocksdb_block_based_table_index_type_two_level_index_search);
     rocksdb_block_based_options_set_partition_filters(tables, true);
+    rocksdb_block_based_options_set_data_block_index_type(
+        tables, rocksdb_block_based_table_data_block_index_type_binary_search_and_hash);
     rocksdb_options_set_block_based_table_factory(options, tables);
     rocksdb_cache_destroy(cache);
     rocksdb_block_based_options_destroy(tables);
@@ -118,7 +136,7 @@ static shoal_status read_stored_number(store *self, uint64_t *number, shoal_erro
 {
     view tables;
     store_key key;
-    view_init(&tables, self->db, READ_TABLES_ONLY);
+    view_init(&tables, self, READ_TABLES_ONLY);
     view_read_fixed(&tables, key_start(&key, KEY_BATCH_NUMBER), number, sizeof *number);
     shoal_status status = view_failure(&tables) ? error_copy(error, &tables.failure) : SHOAL_OK;
     view_free(&tables);
@@ -163,7 +181,9 @@ shoal_status store_open(const char *folder, uint64_t cache_bytes, store **out, s
     self->unlogged = rocksdb_writeoptions_create();
     rocksdb_writeoptions_disable_WAL(self->unlogged, true);
 
-    shoal_status status = open_parts(self, folder, cache_bytes, error);
+    self->cache = value_cache_new(cache_bytes / 2);
+
+    shoal_status status = open_parts(self, folder, cache_bytes / 2, error);
     if (status != SHOAL_OK) {
         store_close(&self);
         return error_wrap(error, status, "the metadata in %s %s", text_quote(bytes_of(folder)).text,
@@ -182,6 +202,7 @@ void store_close(store **self)
     if ((*self)->db)
         rocksdb_close((*self)->db);
     rocksdb_writeoptions_destroy((*self)->unlogged);
+    value_cache_destroy(&(*self)->cache);
     journal_close(&(*self)->journal);
     store_folder_close(&(*self)->folder);
     free(*self);
@@ -198,9 +219,13 @@ static shoal_status log_and_apply(store *self, batch *changes, shoal_error *erro
     bytes batch_bytes;
     batch_bytes.data = (const uint8_t *)rocksdb_writebatch_data(encoded, &batch_bytes.size);
     shoal_status status = journal_append(self->journal, batch_bytes, error);
-    /* RocksDB refuses writes once it has failed to write a table, until it finds room again. */
-    if (status == SHOAL_OK)
+    if (status == SHOAL_OK) {
+        batch_announce(changes, number);
+        /* RocksDB refuses writes once it has failed to write a table, until it finds room. */
         status = apply(self, encoded, error);
+        if (status != SHOAL_OK)
+            value_cache_clear(self->cache);
+    }
     rocksdb_writebatch_destroy(encoded);
     return status;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "nodes/namenode/store.h"
+#include "nodes/namenode/value_cache.h"
 
 #include <rocksdb/c.h>
 
@@ -12,17 +13,23 @@ struct view {
     rocksdb_t *db;
     const rocksdb_snapshot_t *snapshot; /* NULL for the latest state */
     rocksdb_readoptions_t *options;
-    batch *overlay; /* whose changes come first; may be NULL */
+    value_cache *cache;    /* may be NULL */
+    uint64_t batch_number; /* that it has, at least */
+    batch *overlay;        /* whose changes come first; may be NULL */
     arena memory;
     shoal_error failure;
 };
 
 rocksdb_t *store_database(const store *self);
+value_cache *store_cache(const store *self);
+
+/* Whether a key is of a kind that is read often, and so goes through that cache. */
+bool store_caches(bytes key);
 
 /* Turns a message from RocksDB into an error, and frees it. NULL is success. */
 shoal_status store_status(char *message, shoal_error *error);
 
-void view_init(view *self, rocksdb_t *db, read_tier tier);
+void view_init(view *self, const store *owner, read_tier tier);
 void view_free(view *self);
 
 typedef struct {
@@ -36,6 +43,9 @@ const key_change *batch_find(const batch *self, bytes key);
 key_change *batch_range(const batch *self, bytes prefix, bytes from, size_t *count);
 
 bool batch_is_empty(const batch *self);
+
+/* Puts the changes in the store's cache, as those of that batch. */
+void batch_announce(const batch *self, uint64_t number);
 
 /* The caller destroys it. */
 rocksdb_writebatch_t *batch_encode(const batch *self);

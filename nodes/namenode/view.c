@@ -7,9 +7,12 @@
 
 enum { VIEW_BLOCK_BYTES = 4 << 10 };
 
-void view_init(view *self, rocksdb_t *db, read_tier tier)
+void view_init(view *self, const store *owner, read_tier tier)
 {
-    *self = (view){.db = db, .options = rocksdb_readoptions_create()};
+    *self = (view){.db = store_database(owner),
+                   .cache = tier == READ_TABLES_ONLY ? NULL : store_cache(owner),
+                   .batch_number = store_batch_number(owner),
+                   .options = rocksdb_readoptions_create()};
     rocksdb_readoptions_set_read_tier(self->options, (int)tier);
     arena_init(&self->memory, VIEW_BLOCK_BYTES);
 }
@@ -25,7 +28,7 @@ void view_free(view *self)
 static view *snapshot_view(store *owner, read_tier tier)
 {
     view *self = memory_resize(NULL, sizeof *self);
-    view_init(self, store_database(owner), tier);
+    view_init(self, owner, tier);
     self->snapshot = rocksdb_create_snapshot(self->db);
     rocksdb_readoptions_set_snapshot(self->options, self->snapshot);
     return self;
@@ -76,14 +79,9 @@ static shoal_status read_status(view *self, char *message, shoal_error *error)
     return error_copy(error, &failure);
 }
 
-shoal_status view_get(view *self, bytes key, arena *memory, bytes *value, shoal_error *error)
+static shoal_status read_database(view *self, bytes key, arena *memory, bytes *value,
+                                  shoal_error *error)
 {
-    const key_change *change = self->overlay ? batch_find(self->overlay, key) : NULL;
-    if (change) {
-        *value = arena_copy(memory, change->value);
-        return SHOAL_OK;
-    }
-
     *value = (bytes){0};
     char *message = NULL;
     rocksdb_pinnableslice_t *found =
@@ -101,6 +99,24 @@ shoal_status view_get(view *self, bytes key, arena *memory, bytes *value, shoal_
         message = memory_text(bytes_of("Result incomplete"));
     }
     return read_status(self, message, error);
+}
+
+shoal_status view_get(view *self, bytes key, arena *memory, bytes *value, shoal_error *error)
+{
+    const key_change *change = self->overlay ? batch_find(self->overlay, key) : NULL;
+    if (change) {
+        *value = arena_copy(memory, change->value);
+        return SHOAL_OK;
+    }
+    bool cached = self->cache && store_caches(key);
+    if (cached && value_cache_find(self->cache, key, self->batch_number, memory, value))
+        return SHOAL_OK;
+
+    shoal_status status = read_database(self, key, memory, value, error);
+    /* What the writer finds absent it is usually about to make. */
+    if (cached && status == SHOAL_OK && (value->data || !self->overlay))
+        value_cache_fill(self->cache, key, self->batch_number, *value);
+    return status;
 }
 
 bytes view_read(view *self, bytes key)

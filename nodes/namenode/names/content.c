@@ -1,6 +1,7 @@
 #include "nodes/namenode/names/content.h"
 
 #include "nodes/namenode/live_set.h"
+#include "nodes/namenode/names/page.h"
 #include "src/base/crc32c.h"
 #include "src/protocol/chunks.h"
 
@@ -36,6 +37,25 @@ static void scan_numbered(view *state, key_letter letter, bytes version, uint64_
     store_key key;
     bytes from = numbered_key(&key, letter, version, first);
     view_scan(state, bytes_slice(from, 0, from.size - sizeof first), from, visit, context, NULL);
+}
+
+/* Versions count up in their last byte, so that is where a page's differ. */
+static unsigned position_of(bytes version)
+{
+    return version.data[ID_SIZE - 1] % PAGE_RECORDS;
+}
+
+static bytes page_key(store_key *key, bytes version)
+{
+    bytes first = key_for_bytes(key, KEY_RUNS, version);
+    key->data[key->size - 1] -= position_of(version);
+    return first;
+}
+
+static void write_whole(editor *edit, bytes version, bytes record)
+{
+    store_key key;
+    page_write(edit->changes, page_key(&key, version), position_of(version), record, 0);
 }
 
 /* ---- Writing --------------------------------------------------------------------------------- */
@@ -81,8 +101,7 @@ shoal_status content_check(editor *edit, extent_list extents, uint32_t crc32c, c
 
 void content_put(editor *edit, bytes version, const content *whole)
 {
-    store_key key;
-    editor_put(edit, key_for_bytes(&key, KEY_RUNS, version), &whole_schema, whole);
+    write_whole(edit, version, editor_encode(edit, &whole_schema, whole));
     live_set_claim(edit->changes, whole->runs);
 }
 
@@ -183,7 +202,7 @@ void content_put_index(editor *edit, bytes version, const joined_parts *joined)
 static bool read_whole(view *state, bytes version, content *out)
 {
     store_key key;
-    return record_decode(state, view_read(state, key_for_bytes(&key, KEY_RUNS, version)),
+    return record_decode(state, page_read(state, page_key(&key, version), position_of(version)),
                          &whole_schema, out);
 }
 
@@ -251,8 +270,7 @@ bool content_reclaim_whole(editor *edit, bytes version)
     content whole;
     if (!read_whole(edit->state, version, &whole))
         return false;
-    store_key key;
-    batch_delete(edit->changes, key_for_bytes(&key, KEY_RUNS, version));
+    write_whole(edit, version, (bytes){0});
     live_set_release(edit->changes, whole.runs);
     return true;
 }

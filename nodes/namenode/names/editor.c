@@ -80,11 +80,20 @@ static void put_entry(editor *self, uint64_t parent, bytes name, const entry *it
     editor_put(self, entry_key(&key, parent, name, entry_is_directory(item)), &entry_schema, item);
 }
 
+static void change_shape(editor *self)
+{
+    store_key key;
+    self->tree.shape = random_id();
+    batch_put(self->changes, key_start(&key, KEY_TREE_SHAPE),
+              bytes_at(&self->tree.shape, sizeof self->tree.shape));
+}
+
 void editor_plant_root(editor *self)
 {
     entry root = editor_new_directory(self);
     root.directory = ROOT_DIRECTORY;
     put_entry(self, ABOVE_ROOT, bytes_of(""), &root);
+    change_shape(self);
 }
 
 void editor_update(editor *self, const place *where)
@@ -95,7 +104,9 @@ void editor_update(editor *self, const place *where)
 static void add_child(editor *self, uint64_t parent, bytes name, const entry *item)
 {
     put_entry(self, parent, name, item);
-    totals_edit(self->changes, parent)->children++;
+    directory_totals *totals = totals_edit(self->changes, parent);
+    totals->children++;
+    totals->subdirectories += entry_is_directory(item);
 }
 
 /* What an entry counts for in the totals of each directory above it. */
@@ -139,13 +150,12 @@ void editor_detach(editor *self, place *where)
         directory_totals *totals = totals_edit(self->changes, where->parents[i]);
         totals->files -= weight.files;
         totals->bytes -= weight.bytes;
-        if (i == where->depth - 1 && --totals->children == 0)
-            totals->reach = 0;
     }
+    directory_totals *parent = totals_edit(self->changes, place_parent(where));
+    parent->subdirectories -= is_directory;
+    if (--parent->children == 0)
+        parent->reach = 0;
 
-    if (is_directory) {
-        self->tree.shape = random_id();
-        batch_put(self->changes, key_start(&key, KEY_TREE_SHAPE),
-                  bytes_at(&self->tree.shape, sizeof self->tree.shape));
-    }
+    if (is_directory)
+        change_shape(self);
 }

@@ -20,10 +20,11 @@ typedef struct {
 
 /* Apart from the entry, so that each change below a directory costs it one addition in place. */
 typedef struct {
-    uint64_t files;    /* and links, at any depth */
-    uint64_t bytes;    /* of those */
-    uint64_t children; /* entries directly in it */
-    uint64_t reach;    /* no path below it is longer than its own by more than this */
+    uint64_t files;          /* and links, at any depth */
+    uint64_t bytes;          /* of those */
+    uint64_t children;       /* entries directly in it */
+    uint64_t subdirectories; /* those of them that are directories */
+    uint64_t reach;          /* no path below it is longer than its own by more than this */
 } directory_totals;
 
 static inline bool entry_is_directory(const entry *self)

@@ -1,26 +1,17 @@
 #include "nodes/namenode/names/sessions.h"
 
+#include "nodes/namenode/names/page.h"
 #include "src/base/random.h"
 
 #include <inttypes.h>
 
-enum {
-    /* Answers to neighbouring numbers share a record, so a batch writes few keys for them. */
-    ANSWERS_PER_PAGE = 16,
-    SWEEP_PAGES = 64, /* the most that one change deletes */
-};
+enum { SWEEP_PAGES = 64 }; /* the most pages of answers that one change deletes */
 
 typedef struct {
     uint64_t floor;
     uint64_t first_page; /* those before it have been deleted */
     uint64_t used_ms;    /* 0 once it has expired */
 } session;
-
-/* Before each answer in a page. */
-typedef struct {
-    uint16_t position; /* its number, less the page's first */
-    uint16_t size;
-} answer_header;
 
 static const wire_field answer_fields[] = {
     WIRE_FIELD(answer, status, WIRE_U32),
@@ -70,28 +61,6 @@ shoal_status session_open(editor *edit, session_result *out, shoal_error *error)
     return SHOAL_OK;
 }
 
-/* Takes the first answer off `*page`. False when none is left. */
-static bool next_answer(bytes *page, uint16_t *position, bytes *encoded)
-{
-    answer_header header;
-    if (page->size < sizeof header)
-        return false;
-    memcpy(&header, page->data, sizeof header);
-    size_t size = MIN(sizeof header + header.size, page->size);
-    *position = header.position;
-    *encoded = bytes_slice(*page, sizeof header, size - sizeof header);
-    *page = bytes_slice(*page, size, page->size - size);
-    return true;
-}
-
-static size_t write_answer(uint8_t *out, uint64_t position, bytes encoded)
-{
-    answer_header header = {(uint16_t)position, (uint16_t)encoded.size};
-    memcpy(out, &header, sizeof header);
-    memcpy(out + sizeof header, encoded.data, encoded.size);
-    return sizeof header + encoded.size;
-}
-
 static shoal_status check_stamp(editor *edit, const change_stamp *stamp, shoal_error *error)
 {
     session known;
@@ -116,12 +85,10 @@ shoal_status session_recall(editor *edit, const change_stamp *stamp, bool *found
     if (status != SHOAL_OK)
         return status;
     store_key key;
-    bytes page =
-        view_read(edit->state, page_key(&key, stamp->session, stamp->number / ANSWERS_PER_PAGE));
-    uint16_t position;
-    for (bytes encoded; !*found && next_answer(&page, &position, &encoded);)
-        if (position == stamp->number % ANSWERS_PER_PAGE)
-            *found = record_decode(edit->state, encoded, &answer_schema, out);
+    bytes stored =
+        page_read(edit->state, page_key(&key, stamp->session, stamp->number / PAGE_RECORDS),
+                  stamp->number % PAGE_RECORDS);
+    *found = record_decode(edit->state, stored, &answer_schema, out);
     return SHOAL_OK;
 }
 
@@ -167,21 +134,13 @@ void session_record(editor *edit, const change_stamp *stamp, const answer *given
     session *self = edit_session(edit, stamp->session);
     self->used_ms = edit->now_ms;
     self->floor = MAX(self->floor, stamp->floor);
-    sweep(edit, stamp->session, self, self->floor / ANSWERS_PER_PAGE, &(size_t){SWEEP_PAGES});
+    sweep(edit, stamp->session, self, self->floor / PAGE_RECORDS, &(size_t){SWEEP_PAGES});
 
-    store_key room;
-    uint64_t page_number = stamp->number / ANSWERS_PER_PAGE;
-    bytes key = page_key(&room, stamp->session, page_number);
-    bytes old = view_read(edit->state, key);
-    bytes added = editor_encode(edit, &answer_schema, given);
-    uint8_t *page =
-        arena_new(view_memory(edit->state), old.size + sizeof(answer_header) + added.size);
-    size_t size = write_answer(page, stamp->number % ANSWERS_PER_PAGE, added);
-    uint16_t position;
-    for (bytes encoded; next_answer(&old, &position, &encoded);)
-        if (page_number * ANSWERS_PER_PAGE + position >= self->floor)
-            size += write_answer(page + size, position, encoded);
-    batch_put(edit->changes, key, bytes_at(page, size));
+    store_key key;
+    uint64_t page = stamp->number / PAGE_RECORDS;
+    page_write(edit->changes, page_key(&key, stamp->session, page), stamp->number % PAGE_RECORDS,
+               editor_encode(edit, &answer_schema, given),
+               page == self->floor / PAGE_RECORDS ? self->floor % PAGE_RECORDS : 0);
 }
 
 bool session_expire(editor *edit, chore *self, size_t *budget)

@@ -83,8 +83,10 @@ shoal_status tree_locate(const tree *self, bytes path, place *out, shoal_error *
         return status;
     store_key key;
     uint64_t parent = place_parent(out);
-    out->found = entry_read(self->state, entry_key(&key, parent, out->name, false), &out->entry) ||
-                 entry_read(self->state, entry_key(&key, parent, out->name, true), &out->entry);
+    out->found = entry_read(self->state, entry_key(&key, parent, out->name, false), &out->entry);
+    /* The totals are likely to be cached, which a name that does not exist yet is not. */
+    if (!out->found && totals_read(self->state, parent).subdirectories > 0)
+        out->found = entry_read(self->state, entry_key(&key, parent, out->name, true), &out->entry);
     return SHOAL_OK;
 }
 
