@@ -4,11 +4,13 @@
 #include "client/cli/options.h"
 #include "client/cli/output.h"
 #include "client/cli/spelling.h"
+#include "client/lib/internal.h"
 #include "src/base/memory.h"
 #include "src/base/text.h"
 
 #include <stdarg.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 static const char *usual_advice(shoal_status status)
 {
@@ -69,6 +71,25 @@ shoal_status command_connect(invocation *call, const shoal_settings *settings, s
     return shoal_open(&call->client, &chosen, error);
 }
 
+static void explain_wait(void *context, const void *result, const shoal_error *error)
+{
+    (void)result;
+    const shoal *client = context;
+    if (!error || error->status != SHOAL_UNAVAILABLE)
+        return;
+    fprintf(stderr, "shoal: waiting up to %s for the NameNode at %s, which is not there\n",
+            text_duration(client_timeout_ms(client)).text,
+            text_quote(client_namenode(client).address).text);
+}
+
+/* Requests wait for a NameNode that is down, which to a person would look like a hang. */
+static void warn_if_namenode_is_down(shoal *client)
+{
+    direct_request ping = {.op = &op_ping, .callback = explain_wait, .context = client};
+    if (isatty(STDERR_FILENO))
+        client_send(client, &ping, NULL);
+}
+
 static const command *command_named(const char *name)
 {
     const command *const *each = commands;
@@ -127,6 +148,8 @@ static int parse_and_run(invocation *call, void *settings)
             return command_misused(call, "operand %zu is empty", i + 1);
     if (chosen->connects && command_connect(call, NULL, &error) != SHOAL_OK)
         return command_fail(call, &error, NULL);
+    if (chosen->connects)
+        warn_if_namenode_is_down(call->client);
     call->settings = settings;
     return chosen->run(call);
 }

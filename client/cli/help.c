@@ -49,9 +49,9 @@ void help_print_overview(FILE *out)
 
 void help_print_command(FILE *out, const command *subject)
 {
-    fprintf(out, "Usage: shoal %s [OPTION...]%s%s\n\n%s.\n", subject->name,
-            subject->operands ? " " : "", subject->operands ? subject->operands : "",
-            subject->summary);
+    const char *operands = subject->operands ? subject->operands : "";
+    fprintf(out, "Usage: shoal %s [OPTION...]%s%s\n\n%s.\n", subject->name, *operands ? " " : "",
+            operands, subject->summary);
     if (subject->details)
         fprintf(out, "\n%s\n", subject->details);
     if (subject->options)

@@ -89,7 +89,7 @@ static void draw_totals(canvas *out, const health_report *report, size_t limit)
             free_bytes += node->free_bytes;
     }
     canvas_end_line(out);
-    say(out, STYLE_PLAIN, "Stored: %s file%s, %s, in %s volume%s. The DataNodes have %s free.",
+    say(out, STYLE_PLAIN, "Stored: %s file%s (%s) in %s volume%s; %s of disk free.",
         figure_exact((uint64_t)report->files.value).text, ending(report->files.value),
         text_size((uint64_t)report->bytes.value).text,
         figure_exact((uint64_t)report->volumes.total.value).text,
