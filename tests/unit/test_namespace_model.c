@@ -207,8 +207,11 @@ static void put_file(world *w)
     shoal_status expected = model_create(&w->now, &file, name.overwrite);
     send_change(w, in_parts ? &op_upload_commit : &op_commit, in_parts ? (void *)&join : &whole,
                 expected);
-    if (expected == SHOAL_OK)
-        memcpy(find(&w->now, file.path)->version, f->outcome.result.version.data, ID_SIZE);
+    if (expected != SHOAL_OK)
+        return;
+    node *added = find(&w->now, file.path);
+    assert_non_null(added);
+    memcpy(added->version, f->outcome.result.version.data, ID_SIZE);
 }
 
 static void change_something(world *w)

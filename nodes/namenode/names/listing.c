@@ -57,7 +57,8 @@ static bool add_entry(lister *self, bytes stored_name, const entry *item)
                          reply_size_of_entry(listed.name, &listed.info, (run_list){0})))
         return false;
 
-    assert(start + stored_name.size <= sizeof self->cursor); /* renames keep paths within it */
+    /* Renames keep every path within the limit. */
+    assert(stored_name.data && start + stored_name.size <= sizeof self->cursor);
     memcpy(self->cursor + start, stored_name.data, stored_name.size);
     self->cursor_size = start + stored_name.size;
     listed.name = arena_copy(view_memory(self->state), bytes_at(self->cursor, listed.name.size));
