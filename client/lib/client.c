@@ -1,0 +1,129 @@
+/* Opening and closing a client. */
+#include "client/lib/client.h"
+
+#include "client/lib/caller.h"
+#include "src/base/thread.h"
+
+#include <stdlib.h>
+
+enum { DEFAULT_TIMEOUT_MS = 30000 };
+
+static void *run_thread(void *argument)
+{
+    shoal *self = argument;
+    self->namenode = rpc_host_at(self->calls, client_namenode(self));
+    loop_run(self->events);
+    return NULL;
+}
+
+static void destroy(shoal *self)
+{
+    change_log_free(&self->changes);
+    lease_supply_free(&self->leases);
+    location_cache_free(&self->locations);
+    datanode_links_free(self);
+    rpc_destroy(&self->calls);
+    loop_destroy(&self->events);
+    desk_free(&self->desk);
+    free((char *)self->namenode_at.address);
+    free(self);
+}
+
+static uint32_t choose_timeout_ms(const client_settings *cluster, const shoal_settings *limits)
+{
+    if (limits->timeout_ms)
+        return limits->timeout_ms;
+    return cluster->timeout_ms ? (uint32_t)MIN(cluster->timeout_ms, UINT32_MAX)
+                               : DEFAULT_TIMEOUT_MS;
+}
+
+shoal_status client_open(shoal **client, const client_settings *cluster,
+                         const shoal_settings *limits, shoal_error *error)
+{
+    static const shoal_settings defaults;
+    limits = limits ? limits : &defaults;
+    *client = NULL;
+    shoal_status status = reserved_check(limits->reserved, COUNT_OF(limits->reserved), error);
+    if (status != SHOAL_OK)
+        return status;
+
+    shoal *self = memory_new(sizeof *self);
+    self->process = caller_process();
+    self->timeout_ms = choose_timeout_ms(cluster, limits);
+    self->namenode_at = cluster->namenode;
+    self->namenode_at.address = memory_text(bytes_of(cluster->namenode.address));
+    status = desk_init(&self->desk, limits, error);
+    read_budget_init(&self->budget, self->desk.max_bytes);
+    job_roster_init(&self->jobs);
+    path_locks_init(&self->locks);
+    change_log_init(&self->changes, self);
+    lease_supply_init(&self->leases, self);
+    location_cache_init(&self->locations, self);
+
+    const key_pair *keys = cluster->key.pair.public.present ? &cluster->key.pair : NULL;
+    if (status == SHOAL_OK)
+        status = loop_new(&self->events, error);
+    if (status == SHOAL_OK)
+        status = rpc_new(self->events, keys, &self->calls, error);
+    if (status == SHOAL_OK)
+        status = thread_start(&self->thread, "shoal-client", run_thread, self, error);
+    if (status == SHOAL_OK)
+        *client = self;
+    else
+        destroy(self);
+    return status;
+}
+
+shoal_status shoal_open(shoal **client, const shoal_settings *settings, shoal_error *error)
+{
+    if (!client)
+        return error_set(error, SHOAL_INVALID, "there is nowhere to put the client");
+    *client = NULL;
+    config *file = NULL;
+    shoal_status status = client_settings_load(settings, &file, error);
+    if (status != SHOAL_OK)
+        return status;
+    status = client_open(client, config_settings(file), settings, error);
+    config_destroy(&file);
+    return status;
+}
+
+static void cancel_all(task *work)
+{
+    job_roster_cancel_all(&CONTAINER_OF(work, shoal, cancel_all)->jobs);
+}
+
+shoal_status shoal_close(shoal **client, uint32_t wait_ms, shoal_error *error)
+{
+    if (!client || !*client)
+        return SHOAL_OK;
+    shoal *self = *client;
+    shoal_status status = caller_may_use(self, error);
+    if (status != SHOAL_OK) {
+        /* Its thread is gone, its locks may be held and its sockets are the parent's. */
+        *client = NULL;
+        return status;
+    }
+    status = caller_may_wait(self, error);
+    if (status != SHOAL_OK)
+        return status;
+
+    desk_close(&self->desk, wait_ms);
+    loop_post(self->events, &self->cancel_all, cancel_all);
+    status = desk_drain(&self->desk, error);
+    loop_stop(self->events);
+    pthread_join(self->thread, NULL);
+    destroy(self);
+    *client = NULL;
+    return status;
+}
+
+peer client_namenode(const shoal *client)
+{
+    return namenode_peer(&client->namenode_at);
+}
+
+uint32_t client_timeout_ms(const shoal *client)
+{
+    return client->timeout_ms;
+}

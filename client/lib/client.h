@@ -1,0 +1,40 @@
+/*
+ * A client's parts. The desk and the read budget are shared between threads, the settings never
+ * change, and everything else belongs to the client's own thread.
+ */
+#pragma once
+
+#include "client/lib/desk.h"
+#include "client/lib/read/budget.h"
+#include "client/lib/read/chunk_read.h"
+#include "client/lib/write/change.h"
+#include "client/lib/write/payload.h"
+
+struct shoal {
+    unsigned process;
+    uint32_t timeout_ms;
+    namenode_settings namenode_at;
+
+    desk desk;
+    read_budget budget;
+
+    pthread_t thread;
+    loop *events;
+    task cancel_all;
+    rpc *calls;
+    rpc_host *namenode;
+
+    job_roster jobs;
+    path_locks locks;
+    change_log changes;
+    table datanodes;
+    lease_supply leases;
+    location_cache locations;
+    read_history reads;
+};
+
+/* Accepts a new job and passes it to the client's thread, or frees it and fails. */
+shoal_status client_start(job *added, shoal_id *id, shoal_error *error);
+
+/* Runs a new JOB_BLOCKING. On success the job is still the caller's; on failure it is freed. */
+shoal_status client_run(job *added, shoal_error *error);

@@ -1,0 +1,99 @@
+/* The jobs that are one question to the NameNode: stat, open and list. */
+#include "client/lib/query.h"
+#include "client/lib/read/file.h"
+
+typedef struct {
+    job job;
+    query query;
+    union {
+        lookup_item lookup;
+        list_item list;
+    } item;
+} question_job;
+
+static shoal_status open_file(job *self, const lookup_result *found, shoal_error *error)
+{
+    shoal_file *file = open_file_new();
+    /* The result must outlast a callback that closes the file, so the job keeps a reference. */
+    self->terms.file = file;
+    shoal_status status =
+        file_version_from_lookup(&self->terms, found, &file->memory, &file->version, error);
+    if (status != SHOAL_OK)
+        return status;
+    file->version.path = arena_copy(&file->memory, file->version.path);
+    open_file_retain(file);
+    self->result.file = file;
+    self->result.info = file->version.info;
+    return SHOAL_OK;
+}
+
+static shoal_status describe(job *self, const lookup_result *found, shoal_error *error)
+{
+    file_version version = {0};
+    shoal_status status =
+        file_version_from_lookup(&self->terms, found, &self->memory, &version, error);
+    self->result.info = version.info;
+    return status;
+}
+
+static void on_lookup(query *asked, const void *result, const shoal_error *error)
+{
+    job *self = &CONTAINER_OF(asked, question_job, query)->job;
+    shoal_error refusal;
+    if (result &&
+        (self->terms.op == SHOAL_OPEN ? open_file : describe)(self, result, &refusal) != SHOAL_OK)
+        error = &refusal;
+    job_finish(self, error);
+}
+
+static void send_lookup(job *base)
+{
+    question_job *self = CONTAINER_OF(base, question_job, job);
+    self->item.lookup.path = base->terms.name.path;
+    query_send(&self->query, base->client, &op_lookup, &self->item, on_lookup);
+}
+
+static void keep_page(job *self, const list_result *page)
+{
+    shoal_info *entries = arena_new(&self->memory, MAX(page->entries.count, 1) * sizeof *entries);
+    for (size_t i = 0; i < page->entries.count; i++) {
+        const list_entry *entry = &page->entries.items[i];
+        info_from_entry(&entry->info, &self->memory, &entries[i]);
+        entries[i].name = (const char *)arena_copy(&self->memory, entry->name).data;
+    }
+    self->result.entries = entries;
+    self->result.entry_count = page->entries.count;
+    self->result.next = (const char *)arena_copy(&self->memory, page->next).data;
+}
+
+static void on_page(query *asked, const void *result, const shoal_error *error)
+{
+    job *self = &CONTAINER_OF(asked, question_job, query)->job;
+    if (result)
+        keep_page(self, result);
+    job_finish(self, error);
+}
+
+static void send_list(job *base)
+{
+    question_job *self = CONTAINER_OF(base, question_job, job);
+    const terms *wanted = &base->terms;
+    self->item.list =
+        (list_item){wanted->name.path, wanted->after, wanted->limit, wanted->recursive};
+    query_send(&self->query, base->client, &op_list, &self->item, on_page);
+}
+
+static void interrupt(job *base, shoal_error *why)
+{
+    query_explain(&CONTAINER_OF(base, question_job, job)->query, why);
+}
+
+static void stop(job *base)
+{
+    query_stop(&CONTAINER_OF(base, question_job, job)->query);
+}
+
+const job_kind lookup_kind = {
+    .size = sizeof(question_job), .run = send_lookup, .interrupt = interrupt, .stop = stop};
+const job_kind list_kind = {
+    .size = sizeof(question_job), .run = send_list, .interrupt = interrupt, .stop = stop};

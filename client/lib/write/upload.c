@@ -1,0 +1,48 @@
+#include "client/lib/write/upload.h"
+
+terms upload_plain_terms(const terms *put, shoal_op op)
+{
+    terms step = {.op = op, .scope = put->scope, .timeout_ms = put->timeout_ms};
+    memcpy(step.upload, put->upload, ID_SIZE);
+    return step;
+}
+
+terms upload_begin_terms(const terms *put)
+{
+    terms step = upload_plain_terms(put, SHOAL_UPLOAD_BEGIN);
+    step.name.path = put->name.path;
+    /* With a token, the file that is in the way may be this very put's. Only the commit can tell.
+     */
+    step.name.overwrite = put->name.overwrite || put->token.data;
+    if (!put->token.data)
+        step.name.if_version = put->name.if_version;
+    return step;
+}
+
+terms upload_part_terms(const terms *put, uint64_t part, bytes data)
+{
+    terms step = upload_plain_terms(put, SHOAL_UPLOAD_PART);
+    step.part = part;
+    step.data = data;
+    return step;
+}
+
+terms upload_commit_terms(const terms *put, uint64_t parts)
+{
+    terms step = *put;
+    step.op = SHOAL_UPLOAD_COMMIT;
+    step.parts = parts;
+    step.data = bytes_at(NULL, 0);
+    return step;
+}
+
+bool upload_needs_abort(const terms *put, shoal_status status)
+{
+    /* A success under a token may be an earlier put's, which left this upload unused. */
+    return status != SHOAL_OK || put->token.data;
+}
+
+shoal_status upload_step_status(shoal_status status)
+{
+    return status == SHOAL_UNKNOWN_OUTCOME ? SHOAL_UNAVAILABLE : status;
+}
