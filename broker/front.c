@@ -1,6 +1,6 @@
 #include "broker/front.h"
 
-#include "broker/exchange.h"
+#include "broker/errand.h"
 #include "broker/reply.h"
 #include "src/base/clock.h"
 #include "src/base/text.h"
@@ -61,7 +61,7 @@ static shoal_status dispatch(const front *self, request *incoming, const msgpack
     if (what->gives == GIVES_STATUS)
         lookout_report(self->lookout, incoming, &given.id, deadline_us);
     else
-        exchange_start(self->gate, incoming, what, &given, deadline_us);
+        errand_start(self->gate, incoming, what, &given, deadline_us);
     return SHOAL_OK;
 }
 

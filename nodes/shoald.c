@@ -1,4 +1,5 @@
 /* shoald: runs, in the foreground, the server that a config file's section names. */
+#include "broker/broker.h"
 #include "nodes/roles.h"
 #include "src/base/log.h"
 
@@ -19,6 +20,7 @@ static const char usage[] =
 static const config_section *const sections[] = {
     &namenode_role.section,
     &datanode_role.section,
+    &broker_role.section,
 };
 
 static void prepare_process(void)

@@ -1,4 +1,4 @@
-#include "broker/exchange.h"
+#include "broker/errand.h"
 
 #include "broker/reply.h"
 #include "src/base/text.h"
@@ -15,12 +15,12 @@ enum {
     PAGE_BYTES_MAX = 3 << 20, /* the NameNode's largest page, with the names of the fields added */
 };
 
-typedef struct exchange exchange;
+typedef struct errand errand;
 
 /* Jobs run at once on several threads, so each touches only itself. */
 typedef struct {
     ticket ticket;
-    exchange *owner;
+    errand *owner;
     buffer result; /* a map, ready to send */
     shoal_file *file;
     uint64_t offset;
@@ -29,9 +29,9 @@ typedef struct {
     bool failed;
 } job;
 
-typedef void exchange_function(exchange *self);
+typedef void errand_function(errand *self);
 
-struct exchange {
+struct errand {
     gate *gate;
     request *origin;
     const command *command;
@@ -39,7 +39,7 @@ struct exchange {
     int64_t deadline_us;
     buffer data;
     atomic_size_t unfinished;
-    exchange_function *after_round;
+    errand_function *after_round;
     size_t count;
     job jobs[];
 };
@@ -47,13 +47,13 @@ struct exchange {
 /* ---- Rounds ---------------------------------------------------------------------------------- */
 
 /* Whoever begins a round holds a share of it too, so that it cannot end while jobs are starting. */
-static void round_begin(exchange *self, exchange_function *after)
+static void round_begin(errand *self, errand_function *after)
 {
     self->after_round = after;
     atomic_store_explicit(&self->unfinished, 1, memory_order_relaxed);
 }
 
-static void round_leave(exchange *self)
+static void round_leave(errand *self)
 {
     if (atomic_fetch_sub(&self->unfinished, 1) == 1)
         self->after_round(self);
@@ -61,7 +61,7 @@ static void round_leave(exchange *self)
 
 static void job_submit(job *self, ticket_function *done)
 {
-    exchange *owner = self->owner;
+    errand *owner = self->owner;
     self->ticket.origin = owner->origin;
     self->ticket.deadline_us = owner->deadline_us;
     self->ticket.done = done;
@@ -84,7 +84,7 @@ static void job_fail(job *self, shoal_status status, const char *message)
 /* ---- Replying -------------------------------------------------------------------------------- */
 
 /* A read that failed leaves a gap, which the bytes after it move down to close. */
-static void settle_data(exchange *self)
+static void settle_data(errand *self)
 {
     for (job *each = self->jobs; each < self->jobs + self->count; each++) {
         shoal_file_close(&each->file);
@@ -95,7 +95,7 @@ static void settle_data(exchange *self)
     }
 }
 
-static buffer join_results(exchange *self)
+static buffer join_results(errand *self)
 {
     buffer header = {0};
     reply_begin(&header, &self->id, 1);
@@ -108,13 +108,13 @@ static buffer join_results(exchange *self)
     return header;
 }
 
-static void send_reply(exchange *self)
+static void send_reply(errand *self)
 {
     bool batch = self->command->batch;
     bool reads = self->command->gives == GIVES_BYTES;
     if (reads)
         settle_data(self);
-    /* The exchange lives in the request's memory, which the reply frees. */
+    /* The errand lives in the request's memory, which the reply frees. */
     buffer header = batch ? join_results(self) : self->jobs[0].result;
     buffer data = self->data;
     bool has_data = reads && (batch || !self->jobs[0].failed);
@@ -134,7 +134,7 @@ static void on_read(ticket *entry, const shoal_result *result)
 
 static void on_room(ticket *entry, const shoal_result *result)
 {
-    exchange *self = CONTAINER_OF(entry, job, ticket)->owner;
+    errand *self = CONTAINER_OF(entry, job, ticket)->owner;
     const job *last = &self->jobs[self->count - 1];
     if (result->status == SHOAL_OK)
         buffer_reserve(&self->data, last->position + last->length);
@@ -156,7 +156,7 @@ static void on_room(ticket *entry, const shoal_result *result)
     round_leave(self);
 }
 
-static void read_opened_files(exchange *self)
+static void read_opened_files(errand *self)
 {
     size_t data_bytes = 0;
     size_t header_bytes = 0;
@@ -215,7 +215,7 @@ static size_t page_bytes_max(const shoal_request *call)
     return MIN((entries + 1) * ENTRY_BYTES_MAX, PAGE_BYTES_MAX);
 }
 
-static void job_start(exchange *owner, job *self, const arguments *given, bytes data)
+static void job_start(errand *owner, job *self, const arguments *given, bytes data)
 {
     self->owner = owner;
     self->offset = given->offset;
@@ -266,7 +266,7 @@ static bytes file_token(bytes batch_token, uint64_t index, arena *memory)
     return bytes_at(token, crypto_generichash_BYTES);
 }
 
-static shoal_status start_files(exchange *self, const arguments *given, shoal_error *error)
+static shoal_status start_files(errand *self, const arguments *given, shoal_error *error)
 {
     request *incoming = self->origin;
     arguments *files = memory_new((self->count + 1) * sizeof *files);
@@ -284,18 +284,18 @@ static shoal_status start_files(exchange *self, const arguments *given, shoal_er
     return status;
 }
 
-void exchange_start(gate *way_in, request *incoming, const command *what, const arguments *given,
-                    int64_t deadline_us)
+void errand_start(gate *way_in, request *incoming, const command *what, const arguments *given,
+                  int64_t deadline_us)
 {
     size_t count = what->batch ? given->files.via.array.size : 1;
-    size_t size = sizeof(exchange) + count * sizeof(job);
+    size_t size = sizeof(errand) + count * sizeof(job);
     /* The header is held three times: as it came, parsed, and as C strings. */
     size_t parsed_bytes = MIN(incoming->header.size, WIRE_VALUES_MAX) * sizeof(msgpack_object);
     request_charge(incoming, size + count * JOB_HEAP_BYTES + incoming->header.size +
                                  (what->batch ? parsed_bytes : 0));
     incoming->weight = MAX(count, 1);
 
-    exchange *self = arena_new(&incoming->memory, size);
+    errand *self = arena_new(&incoming->memory, size);
     self->gate = way_in;
     self->origin = incoming;
     self->command = what;

@@ -11,5 +11,5 @@
 #include "broker/gate.h"
 
 /* Called on a processor. Answers `incoming`, at once or later from another thread. */
-void exchange_start(gate *way_in, request *incoming, const command *what, const arguments *given,
-                    int64_t deadline_us);
+void errand_start(gate *way_in, request *incoming, const command *what, const arguments *given,
+                  int64_t deadline_us);
