@@ -1,0 +1,169 @@
+"""Requests and replies on a broker's socket, with deadlines and retries."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import math
+import os
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import msgpack
+import zmq
+
+from ._types import Buffer, Keys, ShoalError
+
+Fields = dict[str, Any]
+
+_RETRY_CODES = frozenset({"busy", "unavailable", "timeout", "unknown_outcome"})
+_TOKEN_LIFE = 540.0  # seconds: the cluster remembers a token for ten minutes
+_CONNECT_PATIENCE = 1.0  # before trying the next broker
+_PROBE_AFTER = 1.0  # of silence, before asking whether the broker is there at all
+_PROBE_PATIENCE = 2.0
+_REPLY_GRACE = 1.0  # the broker's own timeout has the better message, so let it come first
+
+
+class _Lost(Exception):
+    """The connection ended, or never began."""
+
+
+class _Connection:
+    """One DEALER, used by one thread at a time, with one request in flight."""
+
+    def __init__(self, context: zmq.Context[Any], address: str, keys: Keys | None) -> None:
+        self.address = address
+        self.keys = keys
+        self.socket = context.socket(zmq.DEALER)
+        self.socket.linger = 0
+        self.socket.ipv6 = "[" in address
+        # Otherwise a request would wait in the socket, and reach a broker long after we gave up.
+        self.socket.immediate = True
+        if keys:
+            self.socket.curve_publickey = keys.public
+            self.socket.curve_secretkey = keys.secret
+            self.socket.curve_serverkey = keys.broker
+        self.monitor = self.socket.get_monitor_socket(zmq.EVENT_DISCONNECTED)
+        self.poller = zmq.Poller()
+        self.poller.register(self.socket, zmq.POLLIN)
+        self.poller.register(self.monitor, zmq.POLLIN)
+        try:
+            self.socket.connect(address if "://" in address else f"tcp://{address}")
+        except zmq.ZMQError:
+            self.close()
+            raise ValueError(f"expected a broker's host:port, but found {address!r}") from None
+
+    def send(self, frames: Sequence[Buffer], patience: float) -> None:
+        if self.monitor.poll(0) or not self.socket.poll(_ms(patience), zmq.POLLOUT):
+            raise _Lost
+        try:
+            self.socket.send_multipart(frames, zmq.DONTWAIT)
+        except zmq.Again:
+            raise _Lost from None
+
+    def receive(self, patience: float, probe: bool) -> list[bytes]:
+        """With `probe`, gives up early on a broker that is frozen or cut off, not merely slow."""
+        deadline = time.monotonic() + patience
+        while (left := deadline - time.monotonic()) > 0:
+            ready = dict(self.poller.poll(_ms(min(left, _PROBE_AFTER))))
+            if self.socket in ready:
+                frames: list[bytes] = self.socket.recv_multipart()
+                return frames
+            if ready or (probe and left > _PROBE_AFTER + _PROBE_PATIENCE and not self._greets()):
+                break
+        raise _Lost
+
+    def _greets(self) -> bool:
+        """A live broker shakes hands even while it is too busy to read requests."""
+        with contextlib.closing(_Connection(self.socket.context, self.address, self.keys)) as probe:
+            return bool(probe.socket.poll(_ms(_PROBE_PATIENCE), zmq.POLLOUT))
+
+    def close(self) -> None:
+        self.socket.disable_monitor()
+        self.monitor.close(linger=0)
+        self.socket.close()
+
+
+def _ms(seconds: float) -> int:
+    return max(1, math.ceil(seconds * 1000))
+
+
+class Channel:
+    """A pool of connections that threads share, and that a forked child starts afresh."""
+
+    def __init__(self, brokers: Sequence[str], keys: Keys | None) -> None:
+        self._keys = keys
+        self._brokers = brokers
+        self._current = 0
+        self._ids = itertools.count(1)
+        # By process ID. A child leaves its parent's entry alone: libzmq's state is not its own.
+        self._pools: dict[int, tuple[zmq.Context[Any], list[_Connection]]] = {}
+
+    def close(self) -> None:
+        for connection in self._take_idle():
+            connection.close()
+
+    def _take_idle(self) -> Iterator[_Connection]:
+        with contextlib.suppress(KeyError, IndexError):
+            _, idle = self._pools[os.getpid()]
+            while True:
+                yield idle.pop()
+
+    @contextlib.contextmanager
+    def _connection(self) -> Iterator[_Connection]:
+        pid = os.getpid()
+        context, idle = self._pools.get(pid) or self._pools.setdefault(pid, (zmq.Context(), []))
+        connection = next(self._take_idle(), None)
+        connection = connection or _Connection(context, self._broker(), self._keys)
+        try:
+            yield connection
+        except BaseException:
+            # Its reply may still come, and must not be taken for the next request's.
+            connection.close()
+            raise
+        idle.append(connection)
+
+    def _broker(self) -> str:
+        return self._brokers[self._current]
+
+    def _move_on_from(self, address: str) -> None:
+        if self._broker() == address:
+            self._current = (self._current + 1) % len(self._brokers)
+
+    def _attempt(self, fields: Fields, data: Buffer | None, left: float) -> tuple[Fields, bytes]:
+        """One try. Trouble with the connection comes back in the shape of the broker's errors."""
+        header = msgpack.packb({**fields, "id": next(self._ids), "timeout_ms": _ms(left)})
+        code, message = "unavailable", "cannot reach the broker at {}"
+        try:
+            with self._connection() as connection:
+                frames = [header] if data is None else [header, data]
+                connection.send(frames, min(left, _CONNECT_PATIENCE))
+                code = "unknown_outcome" if "token" in fields else "timeout"
+                message = "no reply from the broker at {}"
+                reply = connection.receive(left + _REPLY_GRACE, probe=len(self._brokers) > 1)
+        except _Lost:
+            self._move_on_from(connection.address)
+            return {"ok": False, "error": code, "message": message.format(connection.address)}, b""
+        return msgpack.unpackb(reply[0]), b"".join(reply[1:])
+
+    def call(self, fields: Fields, data: Buffer | None, timeout: float) -> tuple[Fields, bytes]:
+        """Tries until the deadline. A change must have a token, which makes that safe."""
+        deadline = time.monotonic() + (min(timeout, _TOKEN_LIFE) if "token" in fields else timeout)
+        doubt = None
+        for attempt in itertools.count():
+            reply, body = self._attempt(fields, data, deadline - time.monotonic())
+            if reply["ok"]:
+                break
+            if reply["error"] not in _RETRY_CODES:
+                raise ShoalError.from_reply(reply)
+            # Once a try may have been applied, a later "unavailable" no longer proves anything.
+            doubt = reply if reply["error"] == "unknown_outcome" else doubt
+            pause = min(0.01 * 2 ** min(attempt, 6), 0.5)
+            if time.monotonic() + pause >= deadline:
+                raise ShoalError.from_reply(doubt or reply)
+            time.sleep(pause)
+        for result in reply.get("results", ()) if doubt else ():
+            if result.get("error") in _RETRY_CODES:
+                result["error"] = "unknown_outcome"
+        return reply, body
