@@ -1,5 +1,7 @@
 #include "src/protocol/admin.h"
 
+#include "src/protocol/control.h"
+
 static const wire_field check_item_fields[] = {
     WIRE_FIELD(check_item, all, WIRE_BOOL),
     WIRE_NESTED(check_item, volumes, WIRE_LIST, &wire_number),
@@ -66,7 +68,7 @@ static const wire_schema drain_progress_schema = WIRE_SCHEMA(drain_progress, dra
 static const wire_field replace_disk_result_fields[] = {
     WIRE_NESTED(replace_disk_result, paths, WIRE_LIST, &wire_text),
 };
-const wire_schema replace_disk_result_schema =
+static const wire_schema replace_disk_result_schema =
     WIRE_SCHEMA(replace_disk_result, replace_disk_result_fields);
 
 const operation op_drain = {"drain", &node_item_schema, &drain_progress_schema, true};
@@ -76,3 +78,4 @@ const operation op_undrain = {"undrain", &node_item_schema, &wire_empty, true};
 const operation op_forget = {"forget", &node_item_schema, &wire_empty, true};
 const operation op_replace_disk = {"replace_disk", &node_item_schema, &replace_disk_result_schema,
                                    true};
+const operation op_adopt_disks = {"adopt_disks", &order_schema, &replace_disk_result_schema, true};

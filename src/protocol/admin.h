@@ -82,7 +82,6 @@ typedef struct {
 } replace_disk_result;
 
 extern const operation op_replace_disk; /* node_item -> replace_disk_result */
-extern const wire_schema replace_disk_result_schema;
 
 /* The NameNode's order to the node for that. Only `now` and `node` are set. */
 extern const operation op_adopt_disks; /* control.h's order -> replace_disk_result */

@@ -11,6 +11,7 @@ static const wire_field disk_report_fields[] = {
     WIRE_FIELD(disk_report, id, WIRE_U64),         WIRE_FIELD(disk_report, path, WIRE_TEXT),
     WIRE_FIELD(disk_report, problem, WIRE_TEXT),   WIRE_FIELD(disk_report, total_bytes, WIRE_U64),
     WIRE_FIELD(disk_report, free_bytes, WIRE_U64), WIRE_FIELD(disk_report, used_bytes, WIRE_U64),
+    WIRE_FIELD(disk_report, blank, WIRE_BOOL),
 };
 static const wire_schema disk_report_schema = WIRE_SCHEMA(disk_report, disk_report_fields);
 
@@ -46,6 +47,8 @@ static const wire_field heartbeat_result_fields[] = {
     WIRE_NESTED(heartbeat_result, now, WIRE_STRUCT, &history_mark_schema),
     WIRE_FIELD(heartbeat_result, lease_key, WIRE_BINARY),
     WIRE_FIELD(heartbeat_result, interval_ms, WIRE_U64),
+    WIRE_FIELD(heartbeat_result, node, WIRE_U64),
+    WIRE_NESTED(heartbeat_result, adopt, WIRE_LIST, &wire_text),
 };
 static const wire_schema heartbeat_result_schema =
     WIRE_SCHEMA(heartbeat_result, heartbeat_result_fields);
@@ -56,7 +59,7 @@ static const wire_field order_fields[] = {
     WIRE_FIELD(order, volume, WIRE_U64),
     WIRE_FIELD(order, replica, WIRE_U64),
 };
-static const wire_schema order_schema = WIRE_SCHEMA(order, order_fields);
+const wire_schema order_schema = WIRE_SCHEMA(order, order_fields);
 
 static const wire_field open_item_fields[] = {
     WIRE_NESTED(open_item, order, WIRE_STRUCT, &order_schema),

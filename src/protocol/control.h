@@ -23,6 +23,7 @@ typedef struct {
     uint64_t total_bytes;
     uint64_t free_bytes; /* for new volumes: the reserve for compaction is already taken off */
     uint64_t used_bytes;
+    bool blank; /* it has no identity and no volumes */
 } disk_report;
 
 typedef struct {
@@ -45,7 +46,7 @@ extern const wire_schema replica_report_schema;
  * that takes; after that it reports those that changed. If a heartbeat fails it registers again.
  */
 typedef struct {
-    uint64_t node;        /* random, and kept in the data folders */
+    uint64_t node;        /* kept in the data folders; with 0 it is known by its name */
     uint64_t incarnation; /* random for each start of the process */
     bytes name;
     bytes address;
@@ -63,6 +64,8 @@ typedef struct {
     history_mark now;
     bytes lease_key;
     uint64_t interval_ms;
+    uint64_t node;   /* for one that has no ID yet, or has lost it */
+    text_list adopt; /* blank folders that were never disks: give each an identity, and register */
 } heartbeat_result;
 
 extern const operation op_heartbeat;
@@ -80,6 +83,8 @@ typedef struct {
     uint64_t volume;
     uint64_t replica;
 } order;
+
+extern const wire_schema order_schema;
 
 /* Makes an empty, open replica, on a disk of the node's choice. */
 typedef struct {

@@ -6,7 +6,7 @@
 typedef struct {
     bytes name;
     bytes role;  /* "namenode", "datanode" or "broker" */
-    bytes state; /* "up", "down", "dead", "draining" or "drained" */
+    bytes state; /* "up", "down", "dead", "draining", "drained" or "refused" */
     peer peer;
     bytes rack;
     uint64_t total_bytes;

@@ -11,6 +11,7 @@ const setting cluster_setting_table[] = {
     {"replicas", SETTING_NUMBER, AT(replicas), "3", .min = 1, .max = REPLICAS_MAX},
     {"min_replicas", SETTING_NUMBER, AT(min_replicas), .min = 1, .max = REPLICAS_MAX},
     {"heartbeat", SETTING_DURATION, AT(heartbeat_ms), "1s", .min = 20, .max = 60000},
+    {"start_grace", SETTING_DURATION, AT(start_grace_ms), "2s", .max = 600000},
     {"dead_after", SETTING_DURATION, AT(dead_after_ms), "10m", .min = 100, .max = YEAR_MS},
     {"volume_size", SETTING_SIZE, AT(volume_size_bytes), "1G", .min = CHUNK_MAX, .max = 1 << 30},
     {"volume_slots", SETTING_NUMBER, AT(volume_slots), "262144", .min = 16,

@@ -9,6 +9,7 @@ typedef struct {
     uint64_t replicas;
     uint64_t min_replicas;
     uint64_t heartbeat_ms;
+    uint64_t start_grace_ms;
     uint64_t dead_after_ms;
     uint64_t volume_size_bytes;
     uint64_t volume_slots;

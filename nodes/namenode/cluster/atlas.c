@@ -1,0 +1,163 @@
+#include "nodes/namenode/cluster/atlas.h"
+
+#include "nodes/namenode/cluster/audit.h"
+#include "nodes/namenode/cluster/balance.h"
+#include "nodes/namenode/cluster/errands.h"
+#include "nodes/namenode/cluster/guests.h"
+#include "nodes/namenode/cluster/healing.h"
+#include "nodes/namenode/cluster/intakes.h"
+#include "nodes/namenode/cluster/ledger.h"
+#include "nodes/namenode/cluster/placement.h"
+#include "nodes/namenode/cluster/roster.h"
+#include "nodes/namenode/cluster/survey.h"
+
+#include <stdlib.h>
+
+/* Heartbeats and leases get their turn after this many. */
+enum { STEP_REVIEWS_MAX = 2000 };
+
+#define SWEEP_MAX_US (250 * US_PER_MS)
+#define STALL_MIN_US (250 * US_PER_MS)
+
+atlas *atlas_new(const cluster_settings *settings, const char *data_dir, const atlas_ports *ports,
+                 uint64_t seed, int64_t now_us)
+{
+    atlas *self = memory_new(sizeof *self);
+    self->settings = settings;
+    self->data_dir = data_dir;
+    self->ports = *ports;
+    self->random.state = seed;
+    self->now_us = now_us;
+    self->sweep_us = NEVER;
+    arena_init(&self->scratch, 4096);
+    TAILQ_INIT(&self->touched);
+    TAILQ_INIT(&self->homeless);
+    TAILQ_INIT(&self->ready);
+    TAILQ_INIT(&self->intakes);
+    return self;
+}
+
+void atlas_start(atlas *self)
+{
+    self->started_us = self->sweep_us = self->totals.idle_us = self->now_us;
+    history_begin_epoch(self);
+    roster_start(self);
+    intakes_inherit(self);
+}
+
+void atlas_destroy(atlas **self)
+{
+    atlas *map = *self;
+    if (!map)
+        return;
+    EACH_NODE (member, map)
+        errands_cancel(map, member);
+    for (table_entry *entry; (entry = table_first(&map->volumes));)
+        ledger_remove_volume(map, CONTAINER_OF(entry, volume, entry));
+    for (node *member; (member = roster_first(map));)
+        roster_remove(map, member);
+    guests_expire(map, NEVER);
+    audit_expire(map, NEVER);
+    records_free(&map->log);
+    history_free(&map->history);
+    agenda_free(&map->agenda);
+    arena_free(&map->scratch);
+    free(map);
+    *self = NULL;
+}
+
+uint64_t atlas_new_id(atlas *self)
+{
+    return 1 + prng_below(&self->random, INT64_MAX);
+}
+
+void atlas_set_time(atlas *self, int64_t now_us)
+{
+    /* Our own absence says nothing about the nodes. */
+    int64_t overdue_us = now_us - MAX(self->sweep_us, self->now_us);
+    self->now_us = now_us;
+    if (overdue_us > STALL_MIN_US) {
+        self->stalled_us = now_us;
+        self->started_us += overdue_us;
+        roster_excuse(self, overdue_us);
+    }
+}
+
+void atlas_observe(atlas *self, uint64_t volume_id, const live_summary *summary)
+{
+    volume *subject = ledger_find(self, volume_id);
+    if (!subject)
+        return;
+    subject->live = *summary;
+    subject->live_changed_us = self->now_us;
+    ledger_touch(self, subject);
+}
+
+/* `turn` is the node whose queue the volume has reached the front of, or NULL. */
+static void review(atlas *self, volume *subject, node *turn)
+{
+    ledger_enqueue(subject, NULL);
+    agenda_remove(&self->agenda, subject);
+    if (subject->state < VOLUME_SEALED)
+        intakes_review(self, subject);
+    else if (volume_is_saved(subject))
+        healing_review(self, subject, turn);
+    if (subject->dirty && !subject->saving)
+        records_save_volume(self, subject);
+    survey_account(self, subject);
+    if (subject->state == VOLUME_GONE && !subject->replicas && volume_is_saved(subject))
+        ledger_remove_volume(self, subject);
+    arena_clear(&self->scratch);
+}
+
+static void sweep(atlas *self)
+{
+    self->sweep_us = self->now_us + MIN(us_of_ms(self->settings->heartbeat_ms), SWEEP_MAX_US);
+    history_review(self);
+    roster_sweep(self);
+    guests_expire(self, self->now_us);
+    audit_expire(self, self->now_us);
+    bool was_short = self->space_is_short;
+    self->space_is_short = placement_space_is_short(self);
+    self->intakes_stale = true;
+    if (self->space_is_short && !was_short)
+        intakes_touch_all(self);
+}
+
+/* Only when every touched volume has been queued can the most pressing be told from the rest. */
+static void take_turns(atlas *self, size_t budget)
+{
+    for (node *member; budget && TAILQ_EMPTY(&self->touched); budget--) {
+        if (!(member = TAILQ_FIRST(&self->ready)))
+            return;
+        volume *next = errands_next_turn(self, member);
+        if (next)
+            review(self, next, member);
+    }
+}
+
+int64_t atlas_step(atlas *self)
+{
+    if (self->now_us >= self->sweep_us)
+        sweep(self);
+    bool serving = history_is_trusted(&self->history);
+    if (serving) {
+        if (self->intakes_stale)
+            intakes_tend(self);
+        if (self->now_us >= self->balance_us && TAILQ_EMPTY(&self->touched))
+            balance_round(self);
+        for (volume *due; (due = agenda_take(&self->agenda, self->now_us));)
+            ledger_touch(self, due);
+        size_t budget = STEP_REVIEWS_MAX;
+        for (; budget && !TAILQ_EMPTY(&self->touched); budget--)
+            review(self, TAILQ_FIRST(&self->touched), NULL);
+        take_turns(self, budget);
+    }
+    records_flush(self);
+
+    if (!serving)
+        return self->sweep_us;
+    if (self->intakes_stale || !TAILQ_EMPTY(&self->touched) || !TAILQ_EMPTY(&self->ready))
+        return self->now_us;
+    return MIN(self->sweep_us, agenda_next_us(&self->agenda));
+}

@@ -1,0 +1,110 @@
+/*
+ * All of the cluster's decisions, with no socket, disk, thread or clock of its own. Its owner sets
+ * the time, tells it of an event, and calls atlas_step(), which acts through `atlas_ports`.
+ *
+ * An event only corrects the model and touches the volumes concerned. A step reviews each touched
+ * volume afresh, from its state alone, so there is no plan that a later event could make stale.
+ *
+ *     heartbeats, leases, results, time -> touched -> review -> journal
+ *                                                       `-> a node's queue -> order
+ */
+#pragma once
+
+#include "nodes/namenode/cluster/agenda.h"
+#include "nodes/namenode/cluster/history.h"
+#include "nodes/namenode/cluster/records.h"
+#include "nodes/namenode/cluster/settings.h"
+#include "src/base/clock.h"
+#include "src/base/random.h"
+
+/* None of these calls back before it returns. */
+typedef struct {
+    void *context;
+    /* Connects, if need be, and says whether it is connected. Changes go to roster_link(). */
+    bool (*link)(void *context, const node *target);
+    /* Each errand ends with errands_finish(), unless it is cancelled. */
+    void (*send)(void *context, errand *task);
+    void (*cancel)(void *context, errand *task);
+    /* Ends with records_written(), after atlas_observe() has been told of what it did. */
+    void (*write)(void *context, const record_batch *changes);
+    uint64_t (*batch_number)(void *context);
+    shoal_status (*live_slots)(void *context, uint64_t volume, arena *memory, bytes *out,
+                               shoal_error *error);
+} atlas_ports;
+
+enum { STUCK_MAX = 8 };
+
+typedef struct {
+    uint64_t volume; /* 0 if the entry is free */
+    shoal_error why;
+} stuck_repair;
+
+typedef struct {
+    uint64_t volumes;
+    uint64_t short_of_copies;
+    uint64_t missing;
+    uint64_t repairing;
+    uint64_t repairing_bytes;
+    uint64_t repaired_bytes; /* since there was last nothing to repair, */
+    int64_t idle_us;         /* which was then */
+    stuck_repair stuck[STUCK_MAX];
+} atlas_totals;
+
+struct atlas {
+    const cluster_settings *settings;
+    const char *data_dir;
+    atlas_ports ports;
+    prng random;
+    arena scratch; /* cleared after each review */
+
+    int64_t now_us; /* since 1970, but never set back while we run */
+    int64_t started_us;
+    int64_t stalled_us; /* when we last found that we had been frozen */
+    int64_t sweep_us;   /* when to look over the nodes next */
+    int64_t balance_us;
+    int64_t settling_until_us; /* more nodes are likely to be up by then */
+
+    history history;
+    record_log log;
+    table nodes;
+    table volumes;
+    table guests;
+    table audits;
+    size_t up_count;
+    size_t late_count;
+    bool space_is_short;
+
+    volume_queue touched;
+    volume_queue homeless; /* they want a copy, and every node that could take one has one */
+    agenda agenda;
+    TAILQ_HEAD(, node) ready;
+    TAILQ_HEAD(, intake) intakes; /* oldest first */
+    bool intakes_stale;
+    atlas_totals totals;
+};
+
+/* Then give it its stored records with records_load(), and call atlas_start(). */
+atlas *atlas_new(const cluster_settings *settings, const char *data_dir, const atlas_ports *ports,
+                 uint64_t seed, int64_t now_us);
+
+/* Begins a new epoch. */
+void atlas_start(atlas *self);
+
+/* Cancels the errands in flight, frees it and clears the pointer. Accepts a pointer to NULL. */
+void atlas_destroy(atlas **self);
+
+void atlas_set_time(atlas *self, int64_t now_us);
+
+/* A volume's live set has changed. */
+void atlas_observe(atlas *self, uint64_t volume_id, const live_summary *summary);
+
+/* Does a bounded amount of work, and returns the time at which it has more. */
+int64_t atlas_step(atlas *self);
+
+/* An ID that is never 0 and is below 2^63. */
+uint64_t atlas_new_id(atlas *self);
+
+static inline int64_t us_of_ms(uint64_t time_ms)
+{
+    return (int64_t)time_ms * US_PER_MS;
+}

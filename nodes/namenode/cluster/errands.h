@@ -1,0 +1,61 @@
+/*
+ * Orders in flight to DataNodes, and what their results teach us.
+ *
+ * Results and heartbeats travel on different connections, so either may be the older. Bad news
+ * always wins: a result can make a replica whole only if nothing has been heard against the replica
+ * since the order was sent.
+ */
+#pragma once
+
+#include "nodes/namenode/cluster/atlas.h"
+#include "src/net/rpc.h"
+
+/* After this many failures in a row, a repair is named in the status and tried on another node. */
+enum { ERRAND_FAILURES_STUCK = 3 };
+
+struct errand {
+    rpc_call call; /* `op` and `item` are set; the rest is the sender's */
+    void *sender;
+    int64_t timeout_us;
+    node *node;
+
+    replica *replica; /* NULL for a ping */
+    lane lane;
+    int64_t sent_us;
+    bool overruled;
+    verify_need verify; /* what it has taken over from the replica */
+    bool reads_all;     /* of the live chunks, whether here or from a source */
+    arena memory;
+    TAILQ_ENTRY(errand) link;
+    union {
+        order order;
+        open_item open;
+        mend_item mend;
+    } item;
+};
+
+/* What the review of a sealed volume has decided on. */
+typedef struct {
+    const operation *op; /* op_seal, op_drop or op_mend */
+    replica *replica;
+    priority priority;
+    bool compact;
+} errand_plan;
+
+/* Sends the order if it is `turn`'s and there is room in its lane. Otherwise queues the volume. */
+void errands_submit(atlas *map, const errand_plan *plan, const node *turn);
+
+/* The most pressing volume that the node has room for. With none, the node stops being ready. */
+volume *errands_next_turn(atlas *map, node *member);
+
+void errands_open(atlas *map, replica *copy);
+
+/* Pings a node, which is down unless it answers promptly. */
+void errands_probe(atlas *map, node *member);
+
+/* As rpc_callback. Frees the errand. */
+void errands_finish(atlas *map, errand *task, const void *result, const shoal_error *failure);
+
+void errands_cancel(atlas *map, node *member);
+
+peer_list errands_listed_peers(const volume *subject, arena *memory);

@@ -1,0 +1,123 @@
+#include "nodes/namenode/cluster/history.h"
+
+#include "nodes/namenode/cluster/atlas.h"
+#include "src/base/log.h"
+#include "src/base/text.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+static const epoch_record *epochs_of(const history *self, size_t *count)
+{
+    *count = self->epochs.size / sizeof(epoch_record);
+    return (const epoch_record *)(const void *)self->epochs.data;
+}
+
+shoal_status history_explain(const char *refusal, shoal_error *error)
+{
+    return error_set(error, SHOAL_UNAVAILABLE, "%s",
+                     refusal ? refusal : "the NameNode has just started, and awaits a DataNode");
+}
+
+shoal_status history_require_trust(const history *self, shoal_error *error)
+{
+    return history_is_trusted(self) ? SHOAL_OK : history_explain(self->refusal, error);
+}
+
+void history_found(atlas *map)
+{
+    map->history.cluster = atlas_new_id(map);
+    random_fill(&map->history.lease_key, sizeof map->history.lease_key);
+}
+
+void history_begin_epoch(atlas *map)
+{
+    history *self = &map->history;
+    if (self->refusal) {
+        log_error("%s", self->refusal);
+        return;
+    }
+    epoch_record epoch = {atlas_new_id(map), map->ports.batch_number(map->ports.context)};
+    buffer_append(&self->epochs, bytes_at(&epoch, sizeof epoch));
+    records_save_history(map);
+    records_save_epoch(map, self->epochs.size / sizeof epoch, &epoch);
+    self->saved_by = records_pending(&map->log);
+}
+
+void history_review(atlas *map)
+{
+    history *self = &map->history;
+    self->epoch_is_saved = !self->refusal && map->log.written >= self->saved_by;
+    if (map->now_us >= map->started_us + us_of_ms(map->settings->start_grace_ms))
+        self->vouched = true;
+}
+
+history_mark history_now(const atlas *map)
+{
+    size_t count;
+    const epoch_record *epochs = epochs_of(&map->history, &count);
+    return (history_mark){map->history.cluster, epochs[count - 1].id,
+                          map->ports.batch_number(map->ports.context)};
+}
+
+static bool contains(const atlas *map, history_mark mark)
+{
+    size_t count;
+    const epoch_record *epochs = epochs_of(&map->history, &count);
+    uint64_t last_batch = map->ports.batch_number(map->ports.context);
+    while (count--) {
+        if (epochs[count].id == mark.epoch)
+            return mark.batch <= last_batch;
+        last_batch = epochs[count].after_batch;
+    }
+    return false;
+}
+
+static shoal_status refuse(atlas *map, const heartbeat_item *beat, const char *fault,
+                           const char *alternative, shoal_error *error)
+{
+    history *self = &map->history;
+    self->refusal = memory_format(
+        "the NameNode's metadata is %s the cluster that DataNode %s remembers, so it serves "
+        "nothing and deletes nothing. To recover, stop it, restore the latest copy of its data_dir "
+        "%s (is the disk mounted?) and start it again%s",
+        fault, text_quote(beat->name).text, text_quote(bytes_of(map->data_dir)).text, alternative);
+    log_error("%s", self->refusal);
+    records_save_history(map);
+    return history_explain(self->refusal, error);
+}
+
+shoal_status history_witness(atlas *map, const heartbeat_item *beat, shoal_error *error)
+{
+    history *self = &map->history;
+    if (self->refusal)
+        return history_explain(self->refusal, error);
+
+    bool established = table_count(&map->nodes) > 0;
+    if (beat->seen.cluster && beat->seen.cluster != self->cluster) {
+        if (!established)
+            return refuse(map, beat, "empty, and is not that of",
+                          ". If this is meant to be a new cluster, stop that DataNode and empty "
+                          "the NameNode's data_dir",
+                          error);
+        return error_set(error, SHOAL_DENIED,
+                         "its data belongs to cluster %016" PRIx64 ", and this is %016" PRIx64
+                         ": correct its namenode setting, or give it an empty data_dir",
+                         beat->seen.cluster, self->cluster);
+    }
+    if (beat->seen.cluster && !contains(map, beat->seen))
+        return refuse(map, beat, "rolled back: it is older than", "", error);
+
+    /* A node that remembers nothing speaks only for a cluster that has no other. */
+    if (beat->seen.cluster || !established)
+        self->vouched = true;
+    if (!self->epoch_is_saved)
+        return error_set(error, SHOAL_UNAVAILABLE, "the NameNode has yet to journal its start");
+    return SHOAL_OK;
+}
+
+void history_free(history *self)
+{
+    free(self->refusal);
+    buffer_free(&self->epochs);
+}

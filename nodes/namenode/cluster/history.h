@@ -1,0 +1,49 @@
+/*
+ * Whether this metadata is the cluster's latest.
+ *
+ * Each start journals an epoch, with the number of the last batch before it. That fixes where the
+ * previous epoch ended, so no later start can make up for batches that a rollback has lost. Every
+ * DataNode remembers a moment of the history, and one that we lack proves the metadata stale.
+ */
+#pragma once
+
+#include "nodes/namenode/cluster/model.h"
+#include "src/protocol/lease.h"
+
+typedef struct {
+    uint64_t id;
+    uint64_t after_batch;
+} epoch_record;
+
+typedef struct {
+    uint64_t cluster;
+    lease_key lease_key;
+    char *refusal;     /* stored, so that a restart with the DataNodes away does not end it */
+    buffer epochs;     /* of epoch_record, oldest first */
+    uint64_t saved_by; /* the record batch that holds this epoch */
+    bool epoch_is_saved;
+    bool vouched; /* by a DataNode, or by the lack of any word against it */
+} history;
+
+static inline bool history_is_trusted(const history *self)
+{
+    return self->vouched && !self->refusal;
+}
+
+/* SHOAL_UNAVAILABLE, saying why, unless it is trusted. */
+shoal_status history_require_trust(const history *self, shoal_error *error);
+
+/* The error for a history that is not trusted. `refusal` may be NULL. */
+shoal_status history_explain(const char *refusal, shoal_error *error);
+
+/* Gives a new cluster its identity. */
+void history_found(atlas *map);
+
+void history_begin_epoch(atlas *map);
+void history_review(atlas *map);
+history_mark history_now(const atlas *map);
+
+/* Hears what a DataNode remembers. Fails if the node is to be refused, or if we are. */
+shoal_status history_witness(atlas *map, const heartbeat_item *beat, shoal_error *error);
+
+void history_free(history *self);

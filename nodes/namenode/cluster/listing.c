@@ -1,0 +1,137 @@
+#include "nodes/namenode/cluster/listing.h"
+
+#include "nodes/namenode/cluster/errands.h"
+#include "nodes/namenode/cluster/ledger.h"
+#include "nodes/namenode/cluster/placement.h"
+
+bool listing_can_fill(const replica *copy)
+{
+    EACH_REPLICA (other, copy->volume)
+        if (other->node == copy->node && other->state != REPLICA_ABSENT)
+            return false;
+    return placement_may_use(copy->node) &&
+           copy->node->largest_free_bytes > copy->volume->live.bytes;
+}
+
+static bool is_failing(const replica *copy)
+{
+    return copy->failures >= ERRAND_FAILURES_STUCK && copy->state != REPLICA_WHOLE;
+}
+
+/* Whether it counts, or is expected to without a copy being made elsewhere. */
+static bool is_prospect(const replica *copy, bool last_copy)
+{
+    const node *holder = copy->node;
+    if (!replica_is_staying(copy))
+        return false;
+    if (!holder->up)
+        return holder->late || (!holder->dead && !last_copy && copy->state != REPLICA_ABSENT);
+    return !is_failing(copy) && (copy->state != REPLICA_ABSENT || listing_can_fill(copy));
+}
+
+/* The copy that adds least to safety, and of those the one on the fullest node. */
+static replica *least_useful(const volume *subject)
+{
+    node_set holders = {0};
+    EACH_REPLICA (copy, subject)
+        if (copy->listed)
+            node_set_add(&holders, copy->node);
+    replica *worst = NULL;
+    double worst_score = -1;
+    EACH_REPLICA (copy, subject) {
+        double score =
+            2.0 * placement_overlap(copy->node, &holders) + placement_load(copy->node, 0);
+        if (copy->listed && score > worst_score) {
+            worst = copy;
+            worst_score = score;
+        }
+    }
+    return worst;
+}
+
+/* With enough keepers, the other replicas are not needed. */
+static void delist_surplus(atlas *map, volume *subject, const survey *found)
+{
+    if (found->listed == found->keepers) {
+        ledger_delist(map, least_useful(subject));
+        return;
+    }
+    EACH_REPLICA (copy, subject)
+        if (copy->listed && !(replica_counts(copy) && replica_is_staying(copy)))
+            ledger_delist(map, copy);
+}
+
+/* A replica that holds nothing, and that cannot be made or is no longer needed. One that keeps
+ * failing stays, so that its back-off does. */
+static replica *find_pointless(const atlas *map, volume *subject, bool last_copy)
+{
+    uint32_t present = 0;
+    EACH_REPLICA (copy, subject)
+        present += copy->state != REPLICA_ABSENT && is_prospect(copy, last_copy);
+    EACH_REPLICA (copy, subject) {
+        if (!copy->listed || copy->state != REPLICA_ABSENT)
+            continue;
+        bool stays =
+            is_prospect(copy, last_copy) || (is_failing(copy) && placement_may_use(copy->node));
+        if (!stays || present >= map->settings->replicas)
+            return copy;
+    }
+    return NULL;
+}
+
+static listing_verdict add_copy(atlas *map, volume *subject, const node_set *prospects)
+{
+    placement_request request = {
+        .beside = *prospects, .existing = subject, .size_bytes = subject->live.bytes};
+    bool crowded;
+    node *holder = placement_choose(map, &request, &crowded);
+    if (!holder)
+        return crowded ? LISTING_CROWDED : LISTING_HOMELESS;
+    ledger_place_replica(map, subject, holder);
+    return LISTING_CHANGED;
+}
+
+/* A move whose target has let it down is given up. */
+static bool stop_leaving(volume *subject)
+{
+    bool stopped = false;
+    EACH_REPLICA (copy, subject) {
+        stopped |= copy->leaving;
+        copy->leaving = false;
+    }
+    return stopped;
+}
+
+listing_verdict listing_review(atlas *map, volume *subject, const survey *found)
+{
+    uint64_t wanted = map->settings->replicas;
+    if (found->keepers >= wanted) {
+        if (found->listed == wanted)
+            return LISTING_ENOUGH;
+        delist_surplus(map, subject, found);
+        return LISTING_CHANGED;
+    }
+    bool last_copy = found->readable == 1;
+    replica *pointless = found->whole ? find_pointless(map, subject, last_copy) : NULL;
+    if (pointless) {
+        ledger_delist(map, pointless);
+        return LISTING_CHANGED;
+    }
+
+    node_set prospects = {0};
+    bool filling = false;
+    EACH_REPLICA (copy, subject) {
+        if (!is_prospect(copy, last_copy))
+            continue;
+        node_set_add(&prospects, copy->node);
+        filling |= copy->state == REPLICA_ABSENT;
+    }
+    /* One at a time: when a last copy has been doubled, the rest can wait for dead_after again. */
+    if (prospects.count >= wanted || filling || !found->readable)
+        return LISTING_ENOUGH;
+    if (stop_leaving(subject)) {
+        ledger_touch(map, subject);
+        return LISTING_CHANGED;
+    }
+    return found->listed < LISTED_MAX ? add_copy(map, subject, &prospects) : LISTING_CROWDED;
+}

@@ -1,0 +1,55 @@
+/*
+ * The cluster's stored records, as docs/formats/cluster.md describes them, on their way to the
+ * journal and back. One batch is written at a time. One that fails is written again as it is.
+ */
+#pragma once
+
+#include "nodes/namenode/cluster/history.h"
+
+/* Their keys' first letters, in the order to load them. */
+#define RECORD_LETTERS "CENV"
+
+enum { RECORD_KEY_SIZE = 9, RECORD_VOLUME = 'V' };
+
+typedef struct {
+    uint8_t key[RECORD_KEY_SIZE];
+    bytes value;     /* owned. Absent deletes the key */
+    uint64_t volume; /* if not 0, its live set is brought to `state` in the same batch */
+    volume_state state;
+} record_change;
+
+typedef struct {
+    record_change *items;
+    size_t count;
+    size_t capacity;
+} record_batch;
+
+typedef struct {
+    record_batch next;
+    record_batch current; /* empty unless it is being written, or has failed */
+    uint64_t written;     /* how many batches have been */
+    bool writing;
+    shoal_error failure; /* SHOAL_OK unless the last attempt failed */
+    int64_t retry_us;
+} record_log;
+
+shoal_status records_load(atlas *map, bytes key, bytes value, shoal_error *error);
+
+/* The number in a key that records_load() has accepted. */
+uint64_t records_key_number(bytes key);
+
+void records_save_history(atlas *map);
+void records_save_epoch(atlas *map, uint64_t number, const epoch_record *epoch);
+void records_save_node(atlas *map, const node *member);
+void records_delete_node(atlas *map, const node *member);
+void records_save_volume(atlas *map, volume *subject);
+
+/* What `written` will be once all that has been saved so far is durable. */
+uint64_t records_pending(const record_log *self);
+
+void records_flush(atlas *map);
+
+/* `failure` is NULL if the batch is durable. */
+void records_written(atlas *map, const shoal_error *failure);
+
+void records_free(record_log *self);
