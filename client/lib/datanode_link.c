@@ -41,7 +41,6 @@ void datanode_link_probe(shoal *client, datanode_link *self)
         return;
     self->ping = (rpc_call){
         .op = &op_ping,
-        .item = self, /* it has no fields */
         .done = on_pong,
         .deadline_us = retry_call_deadline_us(client),
     };

@@ -7,13 +7,7 @@
 #include <sys/stat.h>
 
 static const setting client_table[] = {
-    {.name = "namenode",
-     .type = SETTING_ADDRESS,
-     .offset = offsetof(client_settings, namenode.address),
-     .fallback = "127.0.0.1:7600"},
-    {.name = "namenode_key",
-     .type = SETTING_PUBLIC_KEY,
-     .offset = offsetof(client_settings, namenode.key)},
+    NAMENODE_SETTING_ROWS(client_settings, namenode),
     {.name = "key", .type = SETTING_KEY_FILE, .offset = offsetof(client_settings, key)},
     {.name = "timeout",
      .type = SETTING_DURATION,
@@ -24,10 +18,17 @@ static const setting client_table[] = {
     {0},
 };
 
+static shoal_status finish(config *file, void *settings, shoal_error *error)
+{
+    (void)settings;
+    return config_require_together(file, "key", "namenode_key", error);
+}
+
 const config_section client_section = {
     .name = "client",
     .size = sizeof(client_settings),
     .tables = (const setting *const[]){client_table, NULL},
+    .finish = finish,
 };
 
 /* NULL if it is unset or empty, or if the program runs with more rights than its user. */

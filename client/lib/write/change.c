@@ -59,7 +59,7 @@ void change_log_prepare(change_log *self)
         loop_now_us(self->client->events) - self->used_us > self->idle_us / 2)
         self->session = 0;
     if (self->session == 0 && !self->opening.active)
-        query_send(&self->opening, self->client, &op_session, self, on_session);
+        query_send(&self->opening, self->client, &op_session, NULL, on_session);
 }
 
 /* ---- Numbers --------------------------------------------------------------------------------- */

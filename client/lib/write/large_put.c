@@ -13,7 +13,7 @@ typedef struct {
 struct large_put {
     job job;
     bool begun;
-    uint64_t parts; /* that have been started */
+    upload_parts parts;
     upload_step steps[UPLOAD_WINDOW];
     terms commit;
     pending_change change;
@@ -51,17 +51,17 @@ static void advance(large_put *self)
     const terms *put = &self->job.terms;
     bool busy = false;
     for (size_t i = 0; i < UPLOAD_WINDOW; i++) {
-        uint64_t offset = self->parts * UPLOAD_PART_BYTES;
+        uint64_t offset = self->parts.count * UPLOAD_PART_BYTES;
         if (!self->steps[i].running && offset < put->data.size) {
             bytes data =
                 bytes_slice(put->data, offset, MIN(put->data.size - offset, UPLOAD_PART_BYTES));
-            start_step(self, &self->steps[i], upload_part_terms(put, ++self->parts, data));
+            start_step(self, &self->steps[i], upload_part_terms(put, &self->parts, data));
         }
         busy |= self->steps[i].running != NULL;
     }
     if (busy)
         return;
-    self->commit = upload_commit_terms(put, self->parts);
+    self->commit = upload_commit_terms(put, &self->parts);
     change_send_terms(&self->change, &self->job, &self->commit, change_finish_job);
 }
 

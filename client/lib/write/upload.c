@@ -1,5 +1,7 @@
 #include "client/lib/write/upload.h"
 
+#include "src/base/crc32c.h"
+
 terms upload_plain_terms(const terms *put, shoal_op op)
 {
     terms step = {.op = op, .scope = put->scope, .timeout_ms = put->timeout_ms};
@@ -19,19 +21,24 @@ terms upload_begin_terms(const terms *put)
     return step;
 }
 
-terms upload_part_terms(const terms *put, uint64_t part, bytes data)
+terms upload_part_terms(const terms *put, upload_parts *parts, bytes data)
 {
     terms step = upload_plain_terms(put, SHOAL_UPLOAD_PART);
-    step.part = part;
+    step.part = ++parts->count;
     step.data = data;
+    if (put->token.data)
+        parts->crc32c = crc32c_extend(parts->crc32c, data);
     return step;
 }
 
-terms upload_commit_terms(const terms *put, uint64_t parts)
+terms upload_commit_terms(const terms *put, const upload_parts *parts)
 {
     terms step = *put;
     step.op = SHOAL_UPLOAD_COMMIT;
-    step.parts = parts;
+    step.parts = parts->count;
+    /* A repeat has another upload, so the checksum is how the NameNode knows it for the same. */
+    if (put->token.data && !put->crc32c.present)
+        step.crc32c = (optional_int){true, parts->crc32c};
     step.data = bytes_at(NULL, 0);
     return step;
 }

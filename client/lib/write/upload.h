@@ -5,10 +5,16 @@
 
 enum { UPLOAD_PART_BYTES = 8 << 20, UPLOAD_WINDOW = 4 };
 
+/* The parts that have been started. Zero is none. */
+typedef struct {
+    uint64_t count;
+    uint32_t crc32c; /* of all their bytes, but only if the put has a token */
+} upload_parts;
+
 /* Each takes the terms of the put. All but the first need its `upload` to have been filled in. */
 terms upload_begin_terms(const terms *put);
-terms upload_part_terms(const terms *put, uint64_t part, bytes data);
-terms upload_commit_terms(const terms *put, uint64_t parts);
+terms upload_part_terms(const terms *put, upload_parts *parts, bytes data); /* the next one */
+terms upload_commit_terms(const terms *put, const upload_parts *parts);
 terms upload_plain_terms(const terms *put, shoal_op op); /* to abort or renew */
 
 /* Whether the upload may be left over once its commit has ended with `status`. */

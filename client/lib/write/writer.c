@@ -13,8 +13,8 @@ enum { ABORT_TIMEOUT_MS = 2000 };
 struct shoal_writer {
     stream stream;
     bool begun;
-    uint64_t parts; /* that have been started */
-    size_t filled;  /* bytes of the next one */
+    upload_parts parts;
+    size_t filled; /* bytes of the next part */
 
     /* These belong to the client's thread. */
     task begin_renewing;
@@ -80,7 +80,7 @@ shoal_status shoal_writer_open(shoal *client, const shoal_request *request, shoa
 
 static stream_slot *next_slot(shoal_writer *self)
 {
-    return &self->stream.slots[self->parts % STREAM_SLOTS];
+    return &self->stream.slots[self->parts.count % STREAM_SLOTS];
 }
 
 static void begin_upload(shoal_writer *self)
@@ -108,7 +108,7 @@ static void send_part(shoal_writer *self)
         begin_upload(self);
     stream_slot *slot = next_slot(self);
     bytes data = bytes_at(slot->buffer, self->filled);
-    stream_start(&self->stream, slot, upload_part_terms(&self->stream.terms, ++self->parts, data));
+    stream_start(&self->stream, slot, upload_part_terms(&self->stream.terms, &self->parts, data));
     self->filled = 0;
     await_part(self, next_slot(self));
 }
@@ -172,7 +172,7 @@ static job *commit(shoal_writer *self)
     send_part(self);
     for (size_t i = 0; i < STREAM_SLOTS; i++)
         await_part(self, &self->stream.slots[i]);
-    return stream_run(&self->stream, upload_commit_terms(&wanted, self->parts));
+    return stream_run(&self->stream, upload_commit_terms(&wanted, &self->parts));
 }
 
 shoal_status shoal_writer_commit(shoal_writer **writer, shoal_info *info, shoal_error *error)
