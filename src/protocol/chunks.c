@@ -21,5 +21,26 @@ static const wire_field read_result_fields[] = {
 };
 static const wire_schema read_result_schema = WIRE_SCHEMA(read_result, read_result_fields);
 
+static const wire_field fetch_item_fields[] = {
+    WIRE_FIELD(fetch_item, volume, WIRE_U64),
+    WIRE_FIELD(fetch_item, slots, WIRE_BINARY),
+};
+static const wire_schema fetch_item_schema = WIRE_SCHEMA(fetch_item, fetch_item_fields);
+
+static const wire_field fetched_chunk_fields[] = {
+    WIRE_FIELD(fetched_chunk, slot, WIRE_U32),
+    WIRE_FIELD(fetched_chunk, crc32c, WIRE_U32),
+    WIRE_FIELD(fetched_chunk, data, WIRE_DATA),
+};
+static const wire_schema fetched_chunk_schema = WIRE_SCHEMA(fetched_chunk, fetched_chunk_fields);
+
+static const wire_field fetch_result_fields[] = {
+    WIRE_NESTED(fetch_result, chunks, WIRE_LIST, &fetched_chunk_schema),
+    WIRE_NESTED(fetch_result, bad, WIRE_LIST, &wire_number),
+    WIRE_FIELD(fetch_result, has_clients, WIRE_BOOL),
+};
+static const wire_schema fetch_result_schema = WIRE_SCHEMA(fetch_result, fetch_result_fields);
+
 const operation op_write = {"write", &write_item_schema, &wire_empty, .alone = false};
 const operation op_read = {"read", &read_item_schema, &read_result_schema, .alone = false};
+const operation op_fetch = {"fetch", &fetch_item_schema, &fetch_result_schema, .alone = true};

@@ -13,7 +13,8 @@ enum {
 /*
  * Succeeds once the chunk is synced here and on the next `forward` replicas, taken in the order
  * that the lease lists them and wrapping around. STATUS_SEALED if the volume is not open here,
- * SHOAL_EXISTS if the slot holds other bytes, SHOAL_CORRUPT if `data` does not match `crc32c`.
+ * SHOAL_EXISTS if the slot holds other bytes, SHOAL_CORRUPT if `data` does not match `crc32c`,
+ * SHOAL_BUSY if too much is already waiting to be forwarded.
  */
 typedef struct {
     bytes lease;
@@ -40,3 +41,32 @@ typedef struct {
 } read_result;
 
 extern const operation op_read;
+
+enum {
+    FETCH_BYTES = 4 << 20, /* in one reply, and the rest of its last chunk */
+    FETCH_CHUNKS_MAX = 16384,
+};
+
+/*
+ * Whole chunks in bulk, for another DataNode: of the slots in the bitmap, those that come first in
+ * this node's file. The caller clears the bits of what it was told about, and asks again. An empty
+ * reply means that this node has none of the rest. SHOAL_NOT_FOUND if it lacks the volume.
+ */
+typedef struct {
+    uint64_t volume;
+    bytes slots;
+} fetch_item;
+
+typedef struct {
+    uint32_t slot;
+    uint32_t crc32c;
+    bytes data;
+} fetched_chunk;
+
+typedef struct {
+    ARRAY_OF(fetched_chunk) chunks;
+    number_list bad;  /* slots whose copy here is damaged */
+    bool has_clients; /* so the caller should go gently, unless it is urgent */
+} fetch_result;
+
+extern const operation op_fetch;

@@ -1,0 +1,128 @@
+#include "nodes/datanode/courier.h"
+
+#include "src/base/clock.h"
+#include "src/base/thread.h"
+
+#include <stdlib.h>
+
+#define WATCH_US (100 * US_PER_MS)
+#define DEADLINE_US (60 * US_PER_S) /* for a node that answers pings but is stuck on its disk */
+
+struct courier {
+    loop *events;
+    rpc *calls;
+    pthread_t thread;
+    pthread_mutex_t lock;
+    bool running;
+    TAILQ_HEAD(errand_list, errand) under_way;
+    loop_timer watch;
+};
+
+static const shoal_error stopping = {SHOAL_UNAVAILABLE, "the DataNode is stopping"};
+
+static void finish(rpc_call *call, const void *result, const shoal_error *error)
+{
+    errand *work = CONTAINER_OF(call, errand, call);
+    TAILQ_REMOVE(&work->courier->under_way, work, link);
+    work->done(work, result, error);
+}
+
+static void abandon(errand *work, const shoal_error *error)
+{
+    rpc_cancel(&work->call);
+    finish(&work->call, NULL, error);
+}
+
+/* The client hears our pings and so would wait for as long as we do. Hence we must give up. */
+static void watch_for_silence(loop_timer *timer)
+{
+    courier *self = CONTAINER_OF(timer, courier, watch);
+    for (errand *work = TAILQ_FIRST(&self->under_way), *next = NULL; work; work = next) {
+        next = TAILQ_NEXT(work, link);
+        int64_t waited_us = loop_now_us(self->events) - (work->call.deadline_us - DEADLINE_US);
+        bool connected = rpc_host_state(work->host) == HOST_CONNECTED;
+        if ((connected ? rpc_host_silence_us(work->host) : waited_us) < work->patience_us)
+            continue;
+        shoal_error error;
+        error_format(&error, SHOAL_UNAVAILABLE, "%s does not answer", rpc_host_address(work->host));
+        abandon(work, &error);
+    }
+    if (!TAILQ_EMPTY(&self->under_way))
+        loop_timer_start(self->events, timer, loop_now_us(self->events) + WATCH_US,
+                         watch_for_silence);
+}
+
+static void dispatch(task *posted)
+{
+    errand *work = CONTAINER_OF(posted, errand, task);
+    courier *self = work->courier;
+    int64_t now_us = loop_now_us(self->events);
+    work->host = rpc_host_at(self->calls, work->to);
+    work->call = (rpc_call){
+        .op = work->op, .item = work->item, .done = finish, .deadline_us = now_us + DEADLINE_US};
+    TAILQ_INSERT_TAIL(&self->under_way, work, link);
+    rpc_send(work->host, &work->call);
+    if (!loop_timer_running(&self->watch))
+        loop_timer_start(self->events, &self->watch, now_us + WATCH_US, watch_for_silence);
+}
+
+void courier_send(courier *self, errand *work)
+{
+    work->courier = self;
+    pthread_mutex_lock(&self->lock);
+    bool running = self->running;
+    if (running)
+        loop_post(self->events, &work->task, dispatch);
+    pthread_mutex_unlock(&self->lock);
+    if (!running)
+        work->done(work, NULL, &stopping);
+}
+
+static void *run(void *argument)
+{
+    courier *self = argument;
+    loop_run(self->events);
+    while (!TAILQ_EMPTY(&self->under_way))
+        abandon(TAILQ_FIRST(&self->under_way), &stopping);
+    return NULL;
+}
+
+shoal_status courier_start(const key_pair *keys, courier **out, shoal_error *error)
+{
+    courier *self = *out = memory_new(sizeof *self);
+    pthread_mutex_init(&self->lock, NULL);
+    TAILQ_INIT(&self->under_way);
+    shoal_status status = loop_new(&self->events, error);
+    if (status == SHOAL_OK)
+        status = rpc_new(self->events, keys, &self->calls, error);
+    if (status == SHOAL_OK)
+        status = thread_start(&self->thread, "courier", run, self, error);
+    self->running = status == SHOAL_OK;
+    return status;
+}
+
+void courier_stop(courier *self)
+{
+    if (!self)
+        return;
+    pthread_mutex_lock(&self->lock);
+    bool was_running = self->running;
+    self->running = false;
+    pthread_mutex_unlock(&self->lock);
+    if (was_running) {
+        loop_stop(self->events);
+        pthread_join(self->thread, NULL);
+    }
+}
+
+void courier_destroy(courier **self)
+{
+    if (!*self)
+        return;
+    courier_stop(*self);
+    rpc_destroy(&(*self)->calls);
+    loop_destroy(&(*self)->events);
+    pthread_mutex_destroy(&(*self)->lock);
+    free(*self);
+    *self = NULL;
+}

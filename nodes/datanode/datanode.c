@@ -1,0 +1,146 @@
+/* Starting and stopping a DataNode. */
+#include "nodes/datanode/appender.h"
+#include "nodes/datanode/courier.h"
+#include "nodes/datanode/keeper.h"
+#include "nodes/datanode/reporter.h"
+#include "nodes/roles.h"
+#include "src/base/clock.h"
+#include "src/protocol/admin.h"
+
+#include <stdlib.h>
+#include <sys/resource.h>
+
+#define CLIENT_MEMORY_US (200 * US_PER_MS)
+enum { CHECKERS = 4, MENDERS = 8 };
+
+static const route routes[] = {
+    {&op_read, serve_read, ACCESS_READER, .on_processor = true},
+    {&op_write, serve_write, ACCESS_WRITER, .on_processor = true},
+    {&op_fetch, serve_fetch, ACCESS_NODE, .unmetered = true},
+    {&op_open, serve_open, ACCESS_NAMENODE, .unmetered = true},
+    {&op_seal, serve_seal, ACCESS_NAMENODE, .unmetered = true},
+    {&op_drop, serve_drop, ACCESS_NAMENODE, .unmetered = true},
+    {&op_mend, serve_mend, ACCESS_NAMENODE, .on_processor = true, .unmetered = true},
+    {&op_adopt_disks, serve_adopt_disks, ACCESS_NAMENODE, .unmetered = true},
+    {0},
+};
+
+bool datanode_has_clients(datanode *self)
+{
+    return clock_now_us() - self->last_client_us < CLIENT_MEMORY_US;
+}
+
+static void on_news(void *node)
+{
+    reporter_hasten(((datanode *)node)->reporter);
+}
+
+/* Half of the descriptors are left for connections. */
+static size_t descriptors_for_volumes(const datanode_settings *settings)
+{
+    struct rlimit limit = {.rlim_cur = RLIM_INFINITY};
+    (void)getrlimit(RLIMIT_NOFILE, &limit);
+    return MIN(settings->open_volumes, limit.rlim_cur / 2);
+}
+
+static datanode *datanode_new(const datanode_settings *settings, disk *const *disks)
+{
+    datanode *self = memory_new(sizeof *self);
+    self->settings = settings;
+    self->routes[0] = (route_table){routes, self};
+    membership_init(&self->membership);
+    self->catalog = catalog_new(&(catalog_options){
+        settings->index_cache_bytes, descriptors_for_volumes(settings), on_news, self});
+    self->checkers = work_pool_new("checker", CHECKERS);
+    self->menders = work_pool_new("mender", MENDERS);
+    self->folder_count = settings->data_dirs.count;
+    self->folders = memory_new(self->folder_count * sizeof *self->folders);
+    for (size_t i = 0; i < self->folder_count; i++) {
+        folder_init(&self->folders[i], disks[i], settings->capacity_bytes);
+        self->folders[i].appender = appender_new(self);
+    }
+    return self;
+}
+
+static shoal_status start_threads(datanode *self, shoal_error *error)
+{
+    const server_settings *server = &self->settings->server;
+    shoal_status status = reporter_new(self, &self->reporter, error);
+    for (size_t i = 0; i < self->folder_count && status == SHOAL_OK; i++)
+        status = keeper_start(self, &self->folders[i], &self->folders[i].keeper, error);
+    if (status == SHOAL_OK)
+        status = courier_start(&server->key.pair, &self->courier, error);
+    reactor_options options = {.role = "datanode",
+                               .settings = server,
+                               .frame_max_bytes = MESSAGE_FRAME_MAX,
+                               .handle = service_handle,
+                               .context = self->routes,
+                               .namenode = &self->settings->namenode};
+    if (status == SHOAL_OK)
+        status = reactor_start(&options, &self->reactor, error);
+    return status == SHOAL_OK ? reporter_start(self->reporter, error) : status;
+}
+
+shoal_status datanode_start(const datanode_settings *settings, disk *const *disks, datanode **out,
+                            shoal_error *error)
+{
+    *out = datanode_new(settings, disks);
+    shoal_status status = start_threads(*out, error);
+    if (status != SHOAL_OK)
+        datanode_stop(out);
+    return status;
+}
+
+void datanode_stop(datanode **self)
+{
+    datanode *node = *self;
+    if (!node)
+        return;
+    folder *end = node->folders + node->folder_count;
+    node->stopping = true;
+    reporter_stop(node->reporter);
+    reactor_stop(node->reactor);
+    courier_stop(node->courier);
+    work_pool_destroy(&node->checkers);
+    work_pool_destroy(&node->menders);
+    for (folder *home = node->folders; home < end; home++)
+        work_pool_destroy(&home->appender);
+    reactor_destroy(&node->reactor);
+
+    for (folder *home = node->folders; home < end; home++)
+        keeper_destroy(&home->keeper);
+    catalog_destroy(&node->catalog);
+    courier_destroy(&node->courier);
+    reporter_destroy(&node->reporter);
+    for (folder *home = node->folders; home < end; home++)
+        folder_free(home);
+    membership_free(&node->membership);
+    free(node->folders);
+    free(node);
+    *self = NULL;
+}
+
+static shoal_status start_role(const void *given, void **server, shoal_error *error)
+{
+    const datanode_settings *settings = given;
+    disk *disks[DATA_DIRS_MAX];
+    for (size_t i = 0; i < settings->data_dirs.count; i++)
+        disks[i] = disk_new_local(settings->data_dirs.items[i]);
+    datanode *node = NULL;
+    shoal_status status = datanode_start(settings, disks, &node, error);
+    *server = node;
+    return status;
+}
+
+static void stop_role(void *server)
+{
+    datanode *node = server;
+    datanode_stop(&node);
+}
+
+const server_role datanode_role = {
+    .section = {"datanode", sizeof(datanode_settings), datanode_setting_tables,
+                datanode_settings_finish},
+    .start = start_role,
+    .stop = stop_role,
+};
