@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -169,6 +170,10 @@ static bool pump(const upload *self, int descriptor, shoal_writer *writer, uint6
     while (!ended && transfer_active(self->run)) {
         shoal_error error;
         ssize_t got = read(descriptor, block, STREAM_READ_BYTES);
+        if (got < 0 && errno == EAGAIN) { /* whoever started us left it non-blocking */
+            poll(&(struct pollfd){.fd = descriptor, .events = POLLIN}, 1, -1);
+            continue;
+        }
         if (got < 0) {
             upload_fail_locally(self, errno);
             break;

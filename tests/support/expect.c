@@ -1,0 +1,40 @@
+#include "tests/support/expect.h"
+
+#include <stdlib.h>
+
+void expect_at(const char *file, int line, subprocess_result result, int status, const char *words)
+{
+    if (result.status != status || !strstr(result.err, words))
+        test_fail_at(file, line, "expected status %d and \"%s\", but got %d:\n%.2000s%.2000s",
+                     status, words, result.status, result.err, result.out);
+    subprocess_result_free(&result);
+}
+
+subprocess_result script_run(testbed *bed, const char *script)
+{
+    char *programs = test_build_path("bin");
+    char *path = memory_format("PATH=%s:%s", programs, getenv("PATH"));
+    char *config = memory_format("SHOAL_CONFIG=%s", bed->client_config.text);
+    char *traced = memory_format("trap 'echo \"failed: $BASH_COMMAND\" >&2' ERR\n%s", script);
+    subprocess_result result = subprocess_run(
+        &(subprocess_plan){.arguments = WORDS("bash", "-e", "-o", "pipefail", "-c", traced),
+                           .environment = WORDS(path, config, "LC_ALL=C"),
+                           .folder = bed->folder});
+    free(traced);
+    free(config);
+    free(path);
+    free(programs);
+    return result;
+}
+
+subprocess_result trees_compare(testbed *bed, const char *a, const char *b)
+{
+    char *script =
+        memory_format("describe() { find \"$1\" -printf '%%P %%y %%m %%T@ %%l\\n' | sort; }\n"
+                      "diff -r --no-dereference '%s' '%s'\n"
+                      "diff -a <(describe '%s') <(describe '%s')",
+                      a, b, a, b);
+    subprocess_result result = script_run(bed, script);
+    free(script);
+    return result;
+}
