@@ -100,7 +100,9 @@ typedef struct {
     const char *namenode;  /* "host:port", overriding the file's address alone */
     uint32_t timeout_ms;   /* each request's deadline. Default: the file's `timeout`, or 30 s */
     uint32_t max_requests; /* in flight before shoal_submit() says SHOAL_BUSY. Default: 4,096 */
-    size_t max_bytes; /* the same for files' bytes; one request may exceed it. Default: 64 MiB */
+    /* The same for the bytes of puts. Gets have as much again, and wait their turn for it. One
+     * request may exceed it. Default: 64 MiB */
+    size_t max_bytes;
     bool caller_runs_callbacks; /* see shoal_descriptor() */
     uint64_t reserved[8];       /* leave zero */
 } shoal_settings;
@@ -148,7 +150,8 @@ typedef enum {
      * Makes missing parents. Fails with SHOAL_EXISTS unless it has `overwrite` or `if_version`.
      * Gives info's size, crc32c and version. */
     SHOAL_PUT = 1,
-    /* path, offset?, length?, buffer?, if_version?  Gives info, data and size. */
+    /* path, offset?, length?, buffer?, if_version?  Gives info, data and size. A symbolic link
+     * is SHOAL_INVALID. */
     SHOAL_GET,
     /* path. Gives info. For a directory this is also `du`, at the cost of one lookup. */
     SHOAL_STAT,
@@ -268,7 +271,9 @@ void shoal_cancel(shoal *client, shoal_id id);
 shoal_status shoal_flush(shoal *client, shoal_error *error);
 
 /* With `caller_runs_callbacks`: a descriptor that is readable while callbacks are waiting, for the
- * caller's poll or epoll loop. Otherwise -1. Do not read or close it. */
+ * caller's poll or epoll loop. Otherwise -1. Do not read or close it. shoal_flush(),
+ * shoal_wait_for_room() and shoal_close() then run waiting callbacks too, on the thread that called
+ * them; blocking calls and streams never do. */
 int shoal_descriptor(shoal *client);
 
 /* Runs the waiting callbacks on this thread, and returns how many. Never blocks. */
