@@ -112,6 +112,7 @@ typedef struct {
     uint64_t size;
     uint32_t crc32c;
     bytes upload;
+    uint64_t idle_ms; /* a new upload lasts at least this long after it was last touched */
 } change_result;
 
 extern const wire_schema change_result_schema;

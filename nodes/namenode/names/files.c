@@ -52,7 +52,8 @@ static void set_details(entry_info *info, const naming *name)
 
 static change_result result_for(const entry *item)
 {
-    return (change_result){item->info.version, item->info.size, item->info.crc32c, {0}};
+    return (change_result){
+        .version = item->info.version, .size = item->info.size, .crc32c = item->info.crc32c};
 }
 
 /* ---- New files ------------------------------------------------------------------------------- */

@@ -67,7 +67,7 @@ shoal_status change_upload_begin(editor *edit, const void *item, change_result *
     memcpy(begun.version, editor_new_version(edit).data, ID_SIZE);
     touch(edit, id, &begun);
     chore_add(edit, QUEUE_EXPIRY, expiry_ms(edit, &begun), (chore){CHORE_UPLOAD, .id = id});
-    *result = (change_result){.upload = id};
+    *result = (change_result){.upload = id, .idle_ms = edit->settings->upload_expiry_ms};
     return SHOAL_OK;
 }
 
