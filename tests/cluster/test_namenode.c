@@ -11,8 +11,7 @@ static void start_alone(testbed *bed, const char *settings)
 {
     testbed_prepare(bed, &(testbed_plan){.namenode_settings = settings});
     testbed_configure(bed->namenode, "start_grace = 0s");
-    testbed_run(bed->namenode);
-    bed->client = testbed_open_client(bed, NULL);
+    testbed_launch(bed);
 }
 
 static void submit(testbed *bed, const shoal_request *request)
