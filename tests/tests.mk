@@ -46,8 +46,7 @@ $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(SUPPORT_ARCHIVE) $(CLI_ARCHIVE) $(SER
 	@$(LINK) $^ $(call libraries,$(TEST_PACKAGES)) -o $@
 
 # Tests with real processes run the programs of their own build.
-$(filter-out $(UNIT_TESTS),$(TEST_PROGRAMS)): | $(BUILD)/bin/shoald \
-	$(if $(wildcard client/cli/main.c),$(BUILD)/bin/shoal)
+$(filter-out $(UNIT_TESTS),$(TEST_PROGRAMS)): | $(BUILD)/bin/shoald $(BUILD)/bin/shoal
 
 test:
 	@$(INSTALL_PACKAGES) build test

@@ -126,12 +126,24 @@ static const char *suffix_of(const char *path)
     return dot ? dot : name;
 }
 
+/* An open volume ends in padding, which it would be no loss to tear. */
+static uint64_t size_without_padding(const char *path)
+{
+    buffer stored = scratch_read(path);
+    size_t size = stored.size;
+    while (size > 0 && stored.data[size - 1] == 0)
+        size--;
+    buffer_free(&stored);
+    return size;
+}
+
 static void tear_file(void *context, const char *path, uint64_t size, uint64_t disk_bytes)
 {
     (void)disk_bytes;
     tear *plan = context;
     if (strcmp(suffix_of(path), plan->suffix) != 0)
         return;
+    size = size_without_padding(path);
     size_t length = 1 + prng_below(plan->random, MIN(size / 2, TEAR_BYTES) + 1);
     off_t tail = (off_t)(size - MIN(length, size));
     uint8_t filling[TEAR_BYTES + 1] = {0};

@@ -8,22 +8,27 @@
 
 /* ---- Through the servers --------------------------------------------------------------------- */
 
-static run_list runs_of(testbed *bed, size_t file)
+static run_list runs_from(testbed *bed, size_t file, uint64_t offset)
 {
     ledger_name path = ledger_path(file);
+    lookup_item lookup = {bytes_of(path.text)};
     lookup_result found = {0};
     shoal_error error;
     arena_clear(&bed->replies);
-    ASSERT_OK(testbed_call(bed->namenode, &op_lookup, &(lookup_item){bytes_of(path.text)}, &found,
-                           &error),
-              &error);
-    assert_true(found.runs.count > 0);
-    return found.runs;
+    ASSERT_OK(testbed_call(bed->namenode, &op_lookup, &lookup, &found, &error), &error);
+    if (found.runs.count > 0 && offset == 0)
+        return found.runs;
+
+    layout_item layout = {found.info.version, offset};
+    layout_result page = {0};
+    ASSERT_OK(testbed_call(bed->namenode, &op_layout, &layout, &page, &error), &error);
+    assert_true(page.runs.count > 0 && page.offset == offset);
+    return page.runs;
 }
 
 run copies_first_run(testbed *bed, size_t file)
 {
-    return runs_of(bed, file).items[0];
+    return runs_from(bed, file, 0).items[0];
 }
 
 /* `rest` starts with the bytes that the run should hold, and is moved past them. */
@@ -52,11 +57,14 @@ bool copies_node_has(testbed_node *node, ledger *book, size_t file)
 {
     buffer expected = bytes_in_ledger(book, file);
     bytes rest = buffer_bytes(&expected);
-    run_list runs = runs_of(node->bed, file);
-    for (size_t i = 0; i < runs.count && node_has_run(node, &runs.items[i], &rest); i++)
-        continue;
+    bool whole = true;
+    while (whole && rest.size > 0) {
+        run_list runs = runs_from(node->bed, file, expected.size - rest.size);
+        for (size_t i = 0; whole && i < runs.count; i++)
+            whole = node_has_run(node, &runs.items[i], &rest);
+    }
     buffer_free(&expected);
-    return rest.size == 0;
+    return whole;
 }
 
 static bool has_bytes(ledger *book, size_t file)
