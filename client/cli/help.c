@@ -2,7 +2,7 @@
 
 #include "client/cli/options.h"
 
-enum { HELP_COLUMN = 26 };
+enum { HELP_COLUMN = 26, HELP_WIDTH = 80 };
 
 static bool uses_letter(const command_option *options, char letter)
 {
@@ -27,6 +27,10 @@ static void print_options(FILE *out, const char *heading, const command_option *
             width = 0;
         }
         fprintf(out, "%*s%s", HELP_COLUMN - width, "", option->help);
+        if (option->fallback &&
+            HELP_COLUMN + strlen(option->help) + strlen(" (default: )") + strlen(option->fallback) >
+                HELP_WIDTH)
+            fprintf(out, "\n%*s", HELP_COLUMN - 1, "");
         if (option->fallback)
             fprintf(out, " (default: %s)", option->fallback);
         fputc('\n', out);

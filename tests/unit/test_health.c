@@ -114,6 +114,18 @@ static void failed_disk_is_named(void **state)
                    "replace-disk datanode1");
 }
 
+static void refused_node_is_a_fault_but_not_a_loss(void **state)
+{
+    health_sample *sample = *state;
+    health_sample_reset(sample, 4);
+    bytes problem = bytes_of("it belongs to another cluster");
+    sample->nodes[4].state = bytes_of("refused");
+    sample->nodes[4].problems = (text_list){&problem, 1};
+    sample->probes[4].status = SHOAL_UNAVAILABLE;
+    assert_verdict(sample, "degraded", "datanode4 is refused: it belongs", "correct its config");
+    assert_int_equal(sample->report.problems.count, 0);
+}
+
 static void short_copies_say_whether_repair_can_help(void **state)
 {
     health_sample *sample = *state;
@@ -182,6 +194,7 @@ int main(void)
         HEALTH_TEST(lost_broker_and_dead_node_can_be_forgotten),
         HEALTH_TEST(disk_is_a_worry_only_over_ninety_percent),
         HEALTH_TEST(failed_disk_is_named),
+        HEALTH_TEST(refused_node_is_a_fault_but_not_a_loss),
         HEALTH_TEST(short_copies_say_whether_repair_can_help),
         HEALTH_TEST(gravest_problem_leads_and_the_rest_follow),
         HEALTH_TEST(refusing_namenode_is_critical_and_gives_no_counts),

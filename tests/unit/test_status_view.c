@@ -56,7 +56,7 @@ static void report_shows_every_figure_in_eighty_columns(void **state)
         "datanode3 up    rack3 1.5G  90G   12   12k 50M 850us 4.2ms     7 0.1.0  now\n"
         "broker1   up    -        -    -    -   12k 50M 850us 4.2ms     7 0.1.0  now\n"
         "\n"
-        "Stored: 1,234,567 files (1.5 GiB) in 12 volumes; 180 GiB of disk free.\n"
+        "Stored: 1,234,567 files (1.5 GiB) in 12 volumes.\n"
         "Repair: 4 volumes (600 MiB) left, about 30 s at 20.0 MiB/s.\n");
 }
 
@@ -150,12 +150,12 @@ static void graph_tells_idle_from_gone_and_scales_to_its_peak(void **state)
 static void figures_round_into_the_next_unit(void **state)
 {
     (void)state;
-    assert_string_equal(figure_count(figure_known(999)).text, "999");
-    assert_string_equal(figure_count(figure_known(9960)).text, "10k");
-    assert_string_equal(figure_count(figure_known(999600)).text, "1.0M");
-    assert_string_equal(figure_size(figure_known(1000)).text, "1.0K");
-    assert_string_equal(figure_size(figure_known(UINT64_MAX)).text, "8.0E");
-    assert_string_equal(figure_time(figure_known(59700000)).text, "1min");
+    assert_string_equal(figure_count(health_known(999)).text, "999");
+    assert_string_equal(figure_count(health_known(9960)).text, "10k");
+    assert_string_equal(figure_count(health_known(999600)).text, "1.0M");
+    assert_string_equal(figure_size(health_known(1000)).text, "1.0K");
+    assert_string_equal(figure_size(health_known(UINT64_MAX)).text, "8.0E");
+    assert_string_equal(figure_time(health_known(59700000)).text, "1min");
     assert_string_equal(figure_time((optional_int){0}).text, "-");
     assert_string_equal(figure_exact(100000).text, "100,000");
 }

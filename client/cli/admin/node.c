@@ -134,7 +134,10 @@ static shoal_status replace_disk(node_job *self, shoal_error *error)
         json_set_text(disk, "path", result.paths.items[i]);
         json_array_append_new(disks, disk);
     }
-    conclude(self, "has taken these back as empty disks:", json_pack("{so}", "disks", disks));
+    conclude(self,
+             result.paths.count > 0 ? "has taken these back as empty disks:"
+                                    : "may join again, without its old data.",
+             json_pack("{so}", "disks", disks));
     for (size_t i = 0; i < result.paths.count && !self->call->json; i++) {
         fputs("  ", stdout);
         output_name(result.paths.items[i]);
@@ -191,13 +194,12 @@ const command node_command = {
     .min_operands = 2,
     .max_operands = 2,
     .summary = "Retire a node, or bring a replaced disk into use",
-    .details =
-        "  drain         Move all data off a DataNode, and say when it may be switched off.\n"
-        "                Interrupting the command does not stop the drain.\n"
-        "  undrain       Let it take data again.\n"
-        "  forget        Remove a stopped node from the cluster, unless it may hold the\n"
-        "                last copy of something.\n"
-        "  replace-disk  Take back its failed or wiped data folders as empty disks.",
+    .details = "  drain         Move all data off a DataNode, and say when it may be stopped.\n"
+               "                Interrupting the command does not stop the drain.\n"
+               "  undrain       Let it take data again.\n"
+               "  forget        Remove a stopped node from the cluster, unless it may hold the\n"
+               "                last copy of something.\n"
+               "  replace-disk  Take back its failed or wiped data folders as empty disks.",
     .example = "shoal node drain datanode4",
     .options = node_options,
     .settings_size = sizeof(node_settings),

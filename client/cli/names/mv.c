@@ -30,9 +30,9 @@ static shoal_status is_directory(shoal *client, const char *path, bool *answer, 
 static shoal_status choose_target(move *self, shoal_error *error)
 {
     const invocation *call = self->call;
-    bytes typed = bytes_of(call->operands[call->operand_count - 1]);
+    const char *typed = call->operands[call->operand_count - 1];
     bytes tidy;
-    shoal_status status = path_tidy(typed, self->target, &tidy, error);
+    shoal_status status = path_tidy(bytes_of(typed), self->target, &tidy, error);
     if (status == SHOAL_OK)
         status = is_directory(call->client, self->target, &self->into_directory, error);
     if (status != SHOAL_OK && status != SHOAL_NOT_FOUND)
@@ -42,7 +42,7 @@ static shoal_status choose_target(move *self, shoal_error *error)
 
     /* A trailing '/' says that a directory is meant, which a renamed directory would be. */
     bool acceptable = call->operand_count == 2;
-    if (acceptable && typed.data[typed.size - 1] == '/') {
+    if (acceptable && typed[strlen(typed) - 1] == '/') {
         status = is_directory(call->client, call->operands[0], &acceptable, error);
         if (status != SHOAL_OK)
             return status;

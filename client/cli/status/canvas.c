@@ -114,7 +114,7 @@ static bytes first_line(bytes text, size_t room)
 {
     size_t width;
     bytes line = clip(text, room, &width);
-    if (line.size == text.size)
+    if (!text.data || line.size == text.size)
         return line;
     const uint8_t *space = memrchr(text.data, ' ', line.size + 1);
     return space ? bytes_slice(text, 0, (size_t)(space - text.data)) : line;
@@ -127,7 +127,7 @@ void canvas_paragraph(canvas *self, text_style style, bytes text, size_t indent)
     bytes rest = buffer_bytes(&clean);
     for (;;) {
         size_t used = put(self, style, first_line(rest, room_left(self)), SIZE_MAX);
-        used += used < rest.size && rest.data[used] == ' ';
+        used += rest.data && used < rest.size && rest.data[used] == ' ';
         rest = bytes_slice(rest, used, rest.size - used);
         canvas_end_line(self);
         if (rest.size == 0 || used == 0)

@@ -1,8 +1,8 @@
 /* Numbers in at most five columns, for a table. One that is not known is "-". */
 #pragma once
 
+#include "client/lib/health/report.h"
 #include "src/base/text.h"
-#include "src/wire/wire.h"
 
 short_text figure_count(optional_int count);     /* "950", "1.2k", "150k" */
 short_text figure_size(optional_int size_bytes); /* "512B", "1.5G", "120G" */
@@ -10,8 +10,3 @@ short_text figure_time(optional_int time_us);    /* "85us", "1.2ms", "3.0s", "12
 
 /* With no limit on its width: "1,234,567". */
 short_text figure_exact(uint64_t count);
-
-static inline optional_int figure_known(uint64_t value)
-{
-    return (optional_int){true, (int64_t)MIN(value, INT64_MAX)};
-}

@@ -62,7 +62,7 @@ typedef struct {
 
 static short_text space_figure(const health_node *node, uint64_t size_bytes)
 {
-    return figure_size(node->total_bytes > 0 ? figure_known(size_bytes) : (optional_int){0});
+    return figure_size(node->total_bytes > 0 ? health_known(size_bytes) : (optional_int){0});
 }
 
 /* An idle node has measured no latency. */
@@ -83,11 +83,11 @@ static short_text figure_of(const health_node *node, column which)
     bool has_volumes = bytes_equal(node->role, bytes_of("datanode"));
     switch (which) {
     case COLUMN_USED:
-        return space_figure(node, node->used_bytes);
+        return has_volumes ? space_figure(node, node->used_bytes) : (short_text){"-"};
     case COLUMN_FREE:
         return space_figure(node, node->free_bytes);
     case COLUMN_VOLUMES:
-        return figure_count(has_volumes ? figure_known(node->volumes) : (optional_int){0});
+        return figure_count(has_volumes ? health_known(node->volumes) : (optional_int){0});
     case COLUMN_REQUESTS:
         return figure_count(node->requests_per_s);
     case COLUMN_BYTES:

@@ -81,19 +81,12 @@ static void draw_totals(canvas *out, const health_report *report, size_t limit)
 {
     if (!report->files.present)
         return;
-    uint64_t free_bytes = 0;
-    for (size_t i = 0; i < report->nodes.count; i++) {
-        const health_node *node = &report->nodes.items[i];
-        if (bytes_equal(node->role, bytes_of("datanode")) &&
-            bytes_equal(node->state, bytes_of("up")))
-            free_bytes += node->free_bytes;
-    }
     canvas_end_line(out);
-    say(out, STYLE_PLAIN, "Stored: %s file%s (%s) in %s volume%s; %s of disk free.",
+    say(out, STYLE_PLAIN, "Stored: %s file%s (%s) in %s volume%s.",
         figure_exact((uint64_t)report->files.value).text, ending(report->files.value),
         text_size((uint64_t)report->bytes.value).text,
         figure_exact((uint64_t)report->volumes.total.value).text,
-        ending(report->volumes.total.value), text_size(free_bytes).text);
+        ending(report->volumes.total.value));
     draw_repair(out, report);
     draw_sentences(out, "Stuck:", report->repair.stuck, limit);
 }

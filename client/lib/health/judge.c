@@ -2,11 +2,6 @@
 
 #include "client/lib/health/verdict.h"
 
-static optional_int known(uint64_t value)
-{
-    return (optional_int){true, (int64_t)MIN(value, INT64_MAX)};
-}
-
 /* We can see that a node has gone some seconds before the NameNode is sure of it. */
 static bytes state_of(const health_findings *findings, const node_status *node,
                       const node_probe *probe)
@@ -15,7 +10,8 @@ static bytes state_of(const health_findings *findings, const node_status *node,
     bool is_namenode = bytes_equal(node->role, bytes_of("namenode"));
     shoal_status heard = account_is_old && is_namenode ? findings->failure.status : probe->status;
 
-    if (bytes_equal(node->state, bytes_of("drained")))
+    if (bytes_equal(node->state, bytes_of("drained")) ||
+        bytes_equal(node->state, bytes_of("refused")))
         return node->state;
     if (heard == SHOAL_TIMEOUT)
         return bytes_of("silent");
@@ -44,29 +40,29 @@ static health_node describe_node(const health_findings *findings, size_t index)
         .problems = node->problems,
     };
     if (node->silent_ms != NEVER_HEARD)
-        out.last_contact_ms = known(node->silent_ms);
+        out.last_contact_ms = health_known(node->silent_ms);
     if (probe->status == SHOAL_OK) {
         out.version = probe->stats.version;
-        out.uptime_ms = known(probe->stats.uptime_ms);
-        out.requests_per_s = known(probe->stats.requests_per_s);
-        out.bytes_per_s = known(probe->stats.bytes_per_s);
-        out.p50_us = known(probe->stats.p50_us);
-        out.p99_us = known(probe->stats.p99_us);
-        out.queue_depth = known(probe->stats.queue_depth);
+        out.uptime_ms = health_known(probe->stats.uptime_ms);
+        out.requests_per_s = health_known(probe->stats.requests_per_s);
+        out.bytes_per_s = health_known(probe->stats.bytes_per_s);
+        out.p50_us = health_known(probe->stats.p50_us);
+        out.p99_us = health_known(probe->stats.p99_us);
+        out.queue_depth = health_known(probe->stats.queue_depth);
     }
     return out;
 }
 
 static void describe_totals(const cluster_status *cluster, health_report *report)
 {
-    report->files = known(cluster->files);
-    report->bytes = known(cluster->bytes);
-    report->replicas = known(cluster->replicas);
-    report->write_copies = known(cluster->write_copies);
+    report->files = health_known(cluster->files);
+    report->bytes = health_known(cluster->bytes);
+    report->replicas = health_known(cluster->replicas);
+    report->write_copies = health_known(cluster->write_copies);
     report->volumes = (health_volumes){
-        .total = known(cluster->volumes),
-        .under_replicated = known(cluster->under_replicated),
-        .missing = known(cluster->missing),
+        .total = health_known(cluster->volumes),
+        .under_replicated = health_known(cluster->under_replicated),
+        .missing = health_known(cluster->missing),
     };
     report->repair = (health_repair){
         .volumes = cluster->repair_volumes,
@@ -76,7 +72,7 @@ static void describe_totals(const cluster_status *cluster, health_report *report
     };
     if (cluster->repair_volumes > 0 && cluster->repair_bytes_per_s > 0)
         report->repair.estimate_ms =
-            known(howmany(cluster->repair_bytes, cluster->repair_bytes_per_s) * 1000);
+            health_known(howmany(cluster->repair_bytes, cluster->repair_bytes_per_s) * 1000);
 }
 
 void health_judge(const health_findings *findings, arena *memory, health_report *report)

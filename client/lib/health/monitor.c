@@ -26,6 +26,7 @@ typedef struct {
     health_findings findings;
     node_status *nodes; /* those of `findings`, writable */
     size_t waiting;
+    int64_t asked_at_us; /* the NameNode, and later the nodes */
 } survey;
 
 /* The call to one node. */
@@ -74,10 +75,28 @@ static void remember_nodes(health_monitor *self, const cluster_status *cluster)
     pthread_mutex_unlock(&self->lock);
 }
 
+static bool is_namenode(const node_status *node)
+{
+    return bytes_equal(node->role, bytes_of("namenode"));
+}
+
+/* The NameNode, then DataNodes, then brokers; and "node9" before "node10". */
+static int compare_nodes(const void *left, const void *right)
+{
+    const node_status *a = left;
+    const node_status *b = right;
+    int order = bytes_compare(b->role, a->role);
+    if (order != 0 || !a->name.data || !b->name.data)
+        return order;
+    return strverscmp((const char *)a->name.data, (const char *)b->name.data);
+}
+
 static void survey_take_account(survey *self, const cluster_status *cluster)
 {
     wire_copy(op_status.result, cluster, &self->memory, &self->findings.cluster);
     self->nodes = (node_status *)self->findings.cluster.nodes.items; /* our own copy */
+    if (self->nodes)
+        qsort(self->nodes, cluster->nodes.count, sizeof *self->nodes, compare_nodes);
 }
 
 static void survey_recall_nodes(survey *self)
@@ -110,20 +129,24 @@ static void survey_release(survey *self)
     survey_free(self);
 }
 
+/* A frozen server never finishes the handshake, so a call to it ends unsent, like a call to one
+ * that is gone. The difference is that the second is refused at once. */
+static shoal_status survey_classify(const survey *self, const shoal_error *error, int64_t wait_ms)
+{
+    bool waited = clock_now_us() - self->asked_at_us > wait_ms * US_PER_MS * 9 / 10;
+    return error->status == SHOAL_UNAVAILABLE && waited ? SHOAL_TIMEOUT : error->status;
+}
+
 static void node_answered(void *context, const void *result, const shoal_error *error)
 {
     question *asked = context;
-    asked->probe->status = error ? error->status : SHOAL_OK;
+    asked->probe->status =
+        error ? survey_classify(asked->owner, error, HEALTH_NODE_WAIT_MS) : SHOAL_OK;
     if (result) {
         wire_copy(op_stats.result, result, &asked->owner->memory, &asked->probe->stats);
         asked->node->silent_ms = 0;
     }
     survey_release(asked->owner);
-}
-
-static bool is_namenode(const node_status *node)
-{
-    return bytes_equal(node->role, bytes_of("namenode"));
 }
 
 /* What is already known to be down is not asked, so that its silence delays nothing. */
@@ -160,12 +183,14 @@ static void namenode_answered(void *context, const void *result, const shoal_err
         survey_take_account(self, result);
     } else {
         self->findings.failure = *error;
+        self->findings.failure.status = survey_classify(self, error, HEALTH_NAMENODE_WAIT_MS);
         survey_recall_nodes(self);
     }
     size_t count = self->findings.cluster.nodes.count;
     node_probe *probes = arena_new(&self->memory, count * sizeof *probes);
     self->findings.probes = probes;
     self->waiting = 1;
+    self->asked_at_us = clock_now_us();
     for (size_t i = 0; i < count; i++)
         survey_ask_node(self, &self->nodes[i], &probes[i]);
     survey_release(self);
@@ -175,7 +200,8 @@ shoal_status health_poll(health_monitor *self, health_callback *done, void *cont
                          shoal_error *error)
 {
     survey *started = memory_new(sizeof *started);
-    *started = (survey){.monitor = self, .done = done, .context = context};
+    *started =
+        (survey){.monitor = self, .done = done, .context = context, .asked_at_us = clock_now_us()};
     arena_init(&started->memory, ARENA_BLOCK_BYTES);
     started->findings.namenode =
         arena_copy(&started->memory, client_namenode(self->client).address);

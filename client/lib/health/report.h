@@ -3,7 +3,12 @@
 
 #include "src/wire/wire.h"
 
-/* Throughout, a number that is absent could not be learnt, which is not the same as zero. */
+/* In a report, a number that is absent could not be learnt, which is not the same as zero. */
+static inline optional_int health_known(uint64_t value)
+{
+    return (optional_int){true, (int64_t)MIN(value, INT64_MAX)};
+}
+
 typedef struct {
     bytes name;
     bytes role;

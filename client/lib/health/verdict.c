@@ -96,9 +96,14 @@ static node_group group_nodes(verdict *self, node_test *belongs)
     return group;
 }
 
+static bool is_refused(const health_node *node)
+{
+    return bytes_equal(node->state, bytes_of("refused"));
+}
+
 static bool is_datanode(const health_node *node)
 {
-    return bytes_equal(node->role, bytes_of("datanode"));
+    return bytes_equal(node->role, bytes_of("datanode")) && !is_refused(node);
 }
 
 static bool is_datanode_out(const health_node *node)
@@ -108,7 +113,7 @@ static bool is_datanode_out(const health_node *node)
 
 static bool is_datanode_serving(const health_node *node)
 {
-    return is_datanode(node) && !health_node_is_out(node);
+    return is_datanode(node) && bytes_equal(node->state, bytes_of("up"));
 }
 
 static bool is_down(const health_node *node)
@@ -161,13 +166,13 @@ static void judge_refusal(verdict *self)
 /* Whether nodes that the NameNode has not missed yet could hold every copy of something. */
 static bool too_many_just_left(verdict *self)
 {
+    size_t datanodes = group_nodes(self, is_datanode).count;
     size_t unnoticed = 0;
     for (size_t i = 0; i < self->report->nodes.count; i++)
         unnoticed += is_datanode_out(&self->report->nodes.items[i]) &&
                      self->findings->probes[i].status != SHOAL_CANCELLED;
     return unnoticed > 0 && self->cluster->bytes > 0 &&
-           (group_nodes(self, is_datanode_out).count >= self->cluster->replicas ||
-            group_nodes(self, is_datanode_serving).count == 0);
+           group_nodes(self, is_datanode_out).count >= MIN(self->cluster->replicas, datanodes);
 }
 
 static void judge_reads(verdict *self)
@@ -228,18 +233,24 @@ static void judge_absences(verdict *self)
                    clause(self, dead.first->name)));
 }
 
-static void judge_disks(verdict *self)
+static void judge_faults(verdict *self, const health_node *node)
 {
-    for (size_t i = 0; i < self->report->nodes.count; i++) {
-        const health_node *node = &self->report->nodes.items[i];
-        const char *name = clause(self, node->name);
-        for (size_t j = 0; j < node->problems.count; j++)
-            warn(self,
-                 words(self, "%s has a fault: %s", name, clause(self, node->problems.items[j])),
-                 words(self,
-                       "See its log; after replacing a disk, run 'shoal node replace-disk %s'.",
-                       name));
-    }
+    const char *name = clause(self, node->name);
+    const char *advice =
+        is_refused(node)
+            ? "Stop it, or correct its config."
+            : words(self,
+                    "See its log. If you have replaced a disk, run 'shoal node replace-disk %s'.",
+                    name);
+    for (size_t i = 0; i < node->problems.count; i++)
+        warn(self,
+             words(self, "%s %s: %s", name, is_refused(node) ? "is refused" : "has a fault",
+                   clause(self, node->problems.items[i])),
+             advice);
+}
+
+static void judge_space(verdict *self)
+{
     node_group full = group_nodes(self, is_nearly_full);
     if (full.count > 0)
         warn(self,
@@ -294,7 +305,9 @@ void health_give_verdict(const health_findings *findings, arena *memory, health_
         judge_reads(&self);
         judge_writes(&self);
         judge_absences(&self);
-        judge_disks(&self);
+        for (size_t i = 0; i < report->nodes.count; i++)
+            judge_faults(&self, &report->nodes.items[i]);
+        judge_space(&self);
         judge_copies(&self);
         judge_all_well(&self);
     }
