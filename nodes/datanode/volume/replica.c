@@ -6,6 +6,8 @@
 enum {
     CHECKPOINT_BYTES = 16 << 20, /* about the most that a restart has to scan */
     PADDING_BYTES = 256 << 10,
+    PAGE_BYTES = 4096,
+    WRITE_BYTES = 512 << 10,
     WRITE_RECORDS_MAX = 512, /* two parts each, in one call */
 };
 
@@ -171,11 +173,20 @@ static void add_padding(replica *self)
 shoal_status replica_stage(replica *self, const record *records, size_t count, bool pad,
                            shoal_error *error)
 {
-    for (size_t done = 0; done < count; done += WRITE_RECORDS_MAX) {
-        shoal_status status =
-            write_records(self, records + done, MIN(count - done, WRITE_RECORDS_MAX), error);
+    for (size_t done = 0; done < count;) {
+        size_t some = 0;
+        for (size_t size = 0;
+             done + some < count && some < WRITE_RECORDS_MAX && size < WRITE_BYTES;)
+            size += records[done + some++].data.size;
+        uint64_t start = self->staged_end - self->staged_end % PAGE_BYTES;
+        shoal_status status = write_records(self, records + done, some, error);
         if (status != SHOAL_OK)
             return discard(self, status);
+        done += some;
+        /* The disk works on this piece while we copy the next. Its last page is not complete. */
+        uint64_t size = self->staged_end - self->staged_end % PAGE_BYTES - start;
+        if (done < count && size > 0)
+            disk_advise(&self->file, DISK_WILL_SYNC, start, size);
     }
     if (pad && self->staged_end == self->file_size)
         add_padding(self);
