@@ -75,7 +75,6 @@ static void node_that_returns_in_time_costs_no_copying(testbed *bed)
     assert_in_range(all_bytes_written(bed) - before, 0, HEALING_VOLUME_BYTES / 4);
 }
 
-/* One that nobody reads or writes is found by its own node. */
 static void failed_disk_takes_out_only_its_own_volumes(testbed *bed)
 {
     healing_prepare(bed, 3, "dead_after = 1h");
@@ -154,8 +153,8 @@ static void changing_replicas_converges(testbed *bed)
     for (size_t i = 0; i < COUNT_OF(STEPS); i++) {
         testbed_configure(bed->namenode, "replicas = %u", STEPS[i]);
         testbed_restart(bed->namenode);
-        WAIT_UNTIL(copies_number(bed, book, STEPS[i]));
         healing_wait(bed);
+        WAIT_UNTIL(copies_number(bed, book, STEPS[i]));
         ledger_verify(book);
     }
 }
