@@ -15,6 +15,15 @@ static ledger *start_with_files(testbed *bed)
     return book;
 }
 
+static testbed_node *add_node_with_room(testbed *bed)
+{
+    testbed_node *node = testbed_add_datanode(bed);
+    testbed_run(node);
+    WAIT_UNTIL(testbed_node_status(node).free_bytes > 0 &&
+               testbed_node_status(node).problems.count == 0);
+    return node;
+}
+
 static void check_mends_what_it_can_and_names_the_rest(testbed *bed)
 {
     healing_prepare(bed, 3, NULL);
@@ -65,8 +74,7 @@ static void drained_node_can_be_switched_off_and_forgotten(testbed *bed)
     ASSERT_CONTAINS(CLI(bed, 1, "node", "drain", "datanode9")->err, "lists the nodes");
     ASSERT_CONTAINS(CLI(bed, 2, "node", "drian", "datanode1")->err, "did you mean 'drain'?");
 
-    testbed_add_datanode(bed);
-    testbed_launch(bed);
+    add_node_with_room(bed);
     CLI(bed, 0, "node", "drain", "--no-wait", "datanode2");
     CLI(bed, 0, "node", "undrain", "datanode2");
     assert_true(testbed_node_is(bed->datanodes[1], "up"));
@@ -85,8 +93,7 @@ static void drain_that_loses_its_target_does_not_claim_success(testbed *bed)
 {
     healing_prepare(bed, 1, "replicas = 1\nheartbeat = 5s");
     ledger *book = start_with_files(bed);
-    testbed_node *target = testbed_add_datanode(bed);
-    testbed_launch(bed);
+    testbed_node *target = add_node_with_room(bed);
     char *hasty = memory_format("[client]\nnamenode = %s\ntimeout = 2s\n", bed->namenode->address);
     scratch_write(bed->client_config.text, bytes_of(hasty));
     free(hasty);
