@@ -48,7 +48,8 @@ struct job {
     job_role role;
     terms terms;
     shoal_result result;
-    uint32_t data_crc32c; /* of result.data */
+    uint32_t data_crc32c;    /* of result.data */
+    uint64_t upload_idle_ms; /* how long result.upload may be left alone */
     bool finished;
 
     shoal_callback *callback;

@@ -55,6 +55,7 @@ void change_finish_job(pending_change *self, const change_result *result, const 
         out->info.crc32c = result->crc32c;
         id_to_text(result->version, out->info.version);
         id_to_text(result->upload, out->upload);
+        self->owner->upload_idle_ms = result->idle_ms;
     }
     job_finish(self->owner, error);
 }

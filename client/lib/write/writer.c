@@ -8,11 +8,13 @@
 /* An upload that cannot be aborted promptly is left to expire. */
 enum { ABORT_TIMEOUT_MS = 2000 };
 
-#define RENEW_US (60 * US_PER_S)
+/* Often enough that one renewal in time is likely even across an outage. */
+enum { RENEWALS_PER_EXPIRY = 8, RENEW_MIN_MS = 10, RENEW_MAX_MS = 60000 };
 
 struct shoal_writer {
     stream stream;
     bool begun;
+    uint32_t renew_ms;
     upload_parts parts;
     size_t filled; /* bytes of the next part */
 
@@ -29,7 +31,8 @@ static void renew(loop_timer *timer);
 static void renew_later(shoal_writer *self)
 {
     loop *events = self->stream.client->events;
-    loop_timer_start(events, &self->renewal, loop_now_us(events) + RENEW_US, renew);
+    loop_timer_start(events, &self->renewal, loop_now_us(events) + self->renew_ms * US_PER_MS,
+                     renew);
 }
 
 /* If the upload is gone, the next part or the commit will say so. */
@@ -89,6 +92,8 @@ static void begin_upload(shoal_writer *self)
     if (!begun)
         return;
     id_from_text(begun->result.upload, self->stream.terms.upload);
+    self->renew_ms =
+        (uint32_t)MIN(MAX(begun->upload_idle_ms / RENEWALS_PER_EXPIRY, RENEW_MIN_MS), RENEW_MAX_MS);
     job_free(begun);
     self->begun = true;
     loop_post(self->stream.client->events, &self->begin_renewing, begin_renewing);
