@@ -269,8 +269,9 @@ void clients_complain(atlas *map, const complain_item *item)
             continue;
         /* However many clients complain, it is read only so often. */
         copy->verify = VERIFY_NOW;
-        copy->retry_us = MIN(MAX(copy->retry_us, copy->verified_us + COMPLAINT_GAP_US),
-                             map->now_us + COMPLAINT_GAP_US);
+        int64_t read_us = copy->errand ? map->now_us : copy->verified_us;
+        copy->retry_us =
+            MIN(MAX(copy->retry_us, read_us + COMPLAINT_GAP_US), map->now_us + COMPLAINT_GAP_US);
         ledger_touch(map, subject);
     }
 }

@@ -108,8 +108,8 @@ shoal_status history_witness(atlas *map, const heartbeat_item *beat, shoal_error
     if (beat->seen.cluster && !contains(map, beat->seen))
         return refuse(map, beat, "rolled back: it is older than", "", error);
 
-    /* A node that remembers nothing speaks only for a cluster that has no other. */
-    if (beat->seen.cluster || !established)
+    /* A node that knows only what we have told it speaks only for a cluster that has no other. */
+    if (!established || (beat->seen.cluster && beat->seen.epoch != history_now(map).epoch))
         self->vouched = true;
     if (!self->epoch_is_saved)
         return error_set(error, SHOAL_UNAVAILABLE, "the NameNode has yet to journal its start");

@@ -25,14 +25,14 @@ bool placement_may_use(const node *member)
     return member->up && !member->draining && member->disks > 0;
 }
 
-static uint64_t unpromised_bytes(const node *member)
+uint64_t placement_unpromised_bytes(const node *member)
 {
     return member->free_bytes - MIN(member->free_bytes, member->promised_bytes);
 }
 
 uint64_t placement_room(const node *member)
 {
-    return MIN(unpromised_bytes(member), member->largest_free_bytes);
+    return MIN(placement_unpromised_bytes(member), member->largest_free_bytes);
 }
 
 unsigned placement_overlap(const node *member, const node_set *others)
@@ -87,7 +87,7 @@ node *placement_choose(atlas *map, const placement_request *request, bool *crowd
         if (overlap < least_overlap)
             weights = 0;
         least_overlap = overlap;
-        uint64_t weight = unpromised_bytes(member) / CHUNK_MAX + 1;
+        uint64_t weight = placement_unpromised_bytes(member) / CHUNK_MAX + 1;
         weights += weight;
         if (prng_below(&map->random, weights) < weight)
             chosen = member;

@@ -25,6 +25,8 @@ typedef struct {
 /* Whether it is up, is not draining, and has a disk. */
 bool placement_may_use(const node *member);
 
+uint64_t placement_unpromised_bytes(const node *member);
+
 /* The largest new replica that it has space for. */
 uint64_t placement_room(const node *member);
 

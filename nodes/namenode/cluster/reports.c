@@ -32,6 +32,8 @@ static replica *add_stray(atlas *map, volume *subject, node *holder, const repli
 {
     if (!subject)
         subject = ledger_add_volume(map, report->volume, VOLUME_GONE);
+    EACH_REPLICA (other, subject) /* they prove themselves again before it is dropped */
+        other->verified_us = 0;
     replica *copy = ledger_add_replica(map, subject, holder, report->replica);
     copy->suspect = true;
     return copy;

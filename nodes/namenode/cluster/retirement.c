@@ -19,29 +19,35 @@ static shoal_status find_node(const atlas *map, bytes name, node **out, shoal_er
 
 /* ---- Draining -------------------------------------------------------------------------------- */
 
-/* The live bytes of its replicas that have no successor on the way yet. */
-static uint64_t bytes_to_place(const atlas *map, const node *member)
+/* The live bytes of its replicas that have no successor on the way yet. With a `taker`, only those
+ * that it has no copy of. */
+static uint64_t bytes_to_place(const atlas *map, const node *member, const node *taker)
 {
     uint64_t total = 0;
     const replica *own;
     TAILQ_FOREACH (own, &member->replicas, node_link) {
         uint64_t elsewhere = 0;
-        EACH_REPLICA (copy, own->volume)
+        bool taken = false;
+        EACH_REPLICA (copy, own->volume) {
             elsewhere += copy->listed && copy->node != member && !copy->node->draining;
-        total += elsewhere < map->settings->replicas ? own->volume->live.bytes : 0;
+            taken |= copy->listed && copy->node == taker;
+        }
+        total += elsewhere < map->settings->replicas && !taken ? own->volume->live.bytes : 0;
     }
     return total;
 }
 
 static shoal_status check_can_finish(const atlas *map, const node *member, shoal_error *error)
 {
+    uint64_t needed_bytes = bytes_to_place(map, member, NULL);
     uint64_t others = 0;
     uint64_t room_bytes = 0;
     EACH_NODE (other, map) {
         if (other == member || !placement_may_use(other))
             continue;
         others++;
-        room_bytes += other->free_bytes - MIN(other->free_bytes, other->promised_bytes);
+        uint64_t useful_bytes = room_bytes < needed_bytes ? bytes_to_place(map, member, other) : 0;
+        room_bytes += MIN(useful_bytes, placement_unpromised_bytes(other));
     }
     short_text name = text_quote(bytes_of(member->name));
     if (others < map->settings->replicas)
@@ -50,7 +56,6 @@ static shoal_status check_can_finish(const atlas *map, const node *member, shoal
                          " other DataNodes, and %" PRIu64
                          " can take copies. Start or add one, or lower replicas",
                          name.text, map->settings->replicas, others);
-    uint64_t needed_bytes = bytes_to_place(map, member);
     if (room_bytes < needed_bytes)
         return error_set(error, SHOAL_NO_SPACE,
                          "%s cannot be drained: %s must move, and the other DataNodes have room "

@@ -145,11 +145,12 @@ static void come_up(atlas *map, node *member)
     else if (map->up_count == 1)
         start_settling(map);
 
-    /* It may have what the other copies have been lacking. */
+    /* It may have what the other copies lack, so they try again, and prove themselves again before
+     * its copy is dropped. */
     replica *own;
     TAILQ_FOREACH (own, &member->replicas, node_link)
         EACH_REPLICA (copy, own->volume)
-            copy->retry_us = copy->failures = copy->rounds = 0;
+            copy->verified_us = copy->retry_us = copy->failures = copy->rounds = 0;
     ledger_touch_node(map, member);
     ledger_touch_homeless(map);
 }
