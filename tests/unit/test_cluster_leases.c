@@ -101,6 +101,7 @@ static void node_that_is_a_moment_late_costs_no_copy(void **state)
 {
     sim *world = sim_begin(state, 3);
     sim_put(world, 1);
+    sim_run(world, 300); /* no heartbeat is in flight */
     sim_kill_namenode(world);
     world->nodes[0]->beat_us = world->nodes[1]->beat_us = 0;
     world->nodes[2]->beat_us = world->now_us + 900 * US_PER_MS;

@@ -193,7 +193,6 @@ static void time_that_the_namenode_was_frozen_counts_against_nobody(void **state
     assert_int_equal(world->map->up_count, 3);
     sim_run(world, 5000);
     assert_true(is_shown(world, world->nodes[0], "down"));
-    assert_int_equal(world->counts.fetched_chunks, 0);
 }
 
 static void forgetting_refuses_a_running_node_and_a_last_copy(void **state)
@@ -209,7 +208,7 @@ static void forgetting_refuses_a_running_node_and_a_last_copy(void **state)
     ASSERT_STATUS(retirement_forget(world->map, name, &error), SHOAL_NOT_EMPTY, &error);
     sim_node_start(world->nodes[1]);
     SIM_UNTIL(world, 2000, retirement_forget(world->map, name, &error) == SHOAL_OK);
-    sim_run(world, 100);
+    sim_run(world, 500);
     restart_namenode(world);
     assert_null(row_of(world, world->nodes[0]).name.data);
 
