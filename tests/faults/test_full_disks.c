@@ -82,7 +82,7 @@ static void compaction_that_runs_out_of_space_loses_nothing(testbed *bed)
             ledger_remove(book, bed->client, file);
     }
     ledger_settle_without_failures(book);
-    WAIT_UNTIL(testbed_logged(node, "No space") || testbed_logged(bed->namenode, "No space"));
+    WAIT_UNTIL(testbed_logged(bed->namenode, "is full"));
     ledger_verify(book);
     testbed_restart(node);
     ledger_verify(book);

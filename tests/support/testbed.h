@@ -49,6 +49,7 @@ typedef struct {
     char *settings;
     subprocess process;
     bool frozen;
+    bool joined;
     struct testbed_connection *connection;
 } testbed_node;
 

@@ -9,6 +9,8 @@
 #include <stdlib.h>
 #include <sys/wait.h>
 
+enum { ROOM_BYTES = 4 << 20 }; /* a node with less may be refused new volumes */
+
 /* ---- Configs --------------------------------------------------------------------------------- */
 
 static bytes setting_name(const char *line)
@@ -260,18 +262,21 @@ bool testbed_active(const testbed_node *node)
 static bool cluster_is_ready(testbed *self)
 {
     cluster_status status = testbed_status(self);
-    uint32_t up = 0;
+    uint32_t with_room = 0;
     for (size_t i = 0; i < self->datanode_count; i++) {
-        if (!testbed_active(self->datanodes[i]))
+        testbed_node *node = self->datanodes[i];
+        if (!testbed_active(node))
             continue;
-        bytes state = find_node(&status, self->datanodes[i]).state;
-        if (bytes_equal(state, bytes_of("up")))
-            up++;
-        else if (!bytes_starts_with(state, bytes_of("drain")))
+        node_status found = find_node(&status, node);
+        bool up = bytes_equal(found.state, bytes_of("up"));
+        /* A new node registers first, and is then given its disks. */
+        node->joined = node->joined || found.total_bytes > 0;
+        if (!node->joined || !(up || bytes_starts_with(found.state, bytes_of("drain"))))
             return false;
+        with_room += up && found.free_bytes >= ROOM_BYTES;
     }
-    bool too_few = up < status.replicas && status.write_problem.data;
-    return too_few || status.write_copies >= MIN(up, status.replicas);
+    bool too_few = with_room < status.replicas && status.write_problem.data;
+    return too_few || status.write_copies >= MIN(with_room, status.replicas);
 }
 
 void testbed_wait_ready(testbed *self)
