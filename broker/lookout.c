@@ -11,7 +11,8 @@
 enum {
     ANNOUNCE_EVERY_MS = 1000,
     GOODBYE_WAIT_MS = 500,
-    SURVEY_FRESH_MS = 100, /* so a flood of requests costs the cluster ten surveys a second */
+    SURVEY_EVERY_MS = 50, /* at most, however many ask */
+    SLOW_SURVEY_MS = 500, /* it met a silent node, and so would the next */
 };
 
 /* Lives in its request's memory. */
@@ -20,6 +21,7 @@ typedef struct asker {
     request *origin;
     msgpack_object id;
     int64_t deadline_us;
+    bool covered; /* it came before the survey began, so that will show its earlier changes */
     task arrival;
     loop_timer timer;
     TAILQ_ENTRY(asker) link;
@@ -39,7 +41,8 @@ struct lookout {
     TAILQ_HEAD(, asker) askers;
     bool surveying; /* `survey` belongs to libshoal's thread until `surveyed` runs */
     buffer survey;  /* the members of the reply */
-    int64_t fresh_until_us;
+    int64_t survey_began_us;
+    loop_timer next_survey;
     task surveyed;
 };
 
@@ -118,12 +121,24 @@ static void answer_all(lookout *self, const shoal_error *failure)
         answer(TAILQ_FIRST(&self->askers), failure);
 }
 
+static void begin_survey(loop_timer *timer);
+
+static void plan_survey(lookout *self)
+{
+    if (!self->surveying && !TAILQ_EMPTY(&self->askers))
+        loop_timer_start(self->events, &self->next_survey,
+                         self->survey_began_us + SURVEY_EVERY_MS * US_PER_MS, begin_survey);
+}
+
 static void on_surveyed(task *work)
 {
     lookout *self = CONTAINER_OF(work, lookout, surveyed);
     self->surveying = false;
-    self->fresh_until_us = loop_now_us(self->events) + SURVEY_FRESH_MS * US_PER_MS;
-    answer_all(self, NULL);
+    if (loop_now_us(self->events) - self->survey_began_us > SLOW_SURVEY_MS * US_PER_MS)
+        answer_all(self, NULL);
+    while (!TAILQ_EMPTY(&self->askers) && TAILQ_FIRST(&self->askers)->covered)
+        answer(TAILQ_FIRST(&self->askers), NULL);
+    plan_survey(self);
 }
 
 static void on_report(void *context, const health_report *report)
@@ -132,6 +147,19 @@ static void on_report(void *context, const health_report *report)
     self->survey.size = 0;
     wire_put_members(&self->survey, NULL, &health_report_schema, report);
     loop_post(self->events, &self->surveyed, on_surveyed);
+}
+
+static void begin_survey(loop_timer *timer)
+{
+    lookout *self = CONTAINER_OF(timer, lookout, next_survey);
+    asker *each;
+    TAILQ_FOREACH (each, &self->askers, link)
+        each->covered = true;
+    self->survey_began_us = loop_now_us(self->events);
+    shoal_error error;
+    self->surveying = health_poll(self->monitor, on_report, self, &error) == SHOAL_OK;
+    if (!self->surveying)
+        answer_all(self, &error);
 }
 
 static void on_deadline(loop_timer *timer)
@@ -146,15 +174,7 @@ static void on_arrival(task *work)
     lookout *self = entry->owner;
     TAILQ_INSERT_TAIL(&self->askers, entry, link);
     loop_timer_start(self->events, &entry->timer, entry->deadline_us, on_deadline);
-    if (self->surveying)
-        return;
-    shoal_error error;
-    if (loop_now_us(self->events) < self->fresh_until_us)
-        answer_all(self, NULL);
-    else if (health_poll(self->monitor, on_report, self, &error) == SHOAL_OK)
-        self->surveying = true;
-    else
-        answer_all(self, &error);
+    plan_survey(self);
 }
 
 void lookout_report(lookout *self, request *incoming, const msgpack_object *id, int64_t deadline_us)
@@ -192,6 +212,7 @@ void lookout_destroy(lookout **self)
         return;
     loop_thread_stop(ending->events, ending->thread);
     answer_all(ending, &stopping);
+    loop_timer_stop(ending->events, &ending->next_survey);
     if (loop_timer_running(&ending->next_announcement))
         say_goodbye(ending);
     shoal_close(&ending->client, GOODBYE_WAIT_MS, NULL);
