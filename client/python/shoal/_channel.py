@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import itertools
 import math
-import os
 import time
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -97,32 +96,30 @@ class Channel:
         self._brokers = brokers
         self._current = 0
         self._ids = itertools.count(1)
-        # By process ID. A child leaves its parent's entry alone: libzmq's state is not its own.
-        self._pools: dict[int, tuple[zmq.Context[Any], list[_Connection]]] = {}
+        # pyzmq gives a forked child a new context, so it never touches its parent's sockets.
+        self._idle: dict[zmq.Context[Any], list[_Connection]] = {}
 
     def close(self) -> None:
-        for connection in self._take_idle():
+        while connection := self._take_idle(zmq.Context.instance()):
             connection.close()
 
-    def _take_idle(self) -> Iterator[_Connection]:
-        with contextlib.suppress(KeyError, IndexError):
-            _, idle = self._pools[os.getpid()]
-            while True:
-                yield idle.pop()
+    def _take_idle(self, context: zmq.Context[Any]) -> _Connection | None:
+        try:
+            return self._idle[context].pop()
+        except (KeyError, IndexError):
+            return None
 
     @contextlib.contextmanager
     def _connection(self) -> Iterator[_Connection]:
-        pid = os.getpid()
-        context, idle = self._pools.get(pid) or self._pools.setdefault(pid, (zmq.Context(), []))
-        connection = next(self._take_idle(), None)
-        connection = connection or _Connection(context, self._broker(), self._keys)
+        context: zmq.Context[Any] = zmq.Context.instance()
+        connection = self._take_idle(context) or _Connection(context, self._broker(), self._keys)
         try:
             yield connection
         except BaseException:
             # Its reply may still come, and must not be taken for the next request's.
             connection.close()
             raise
-        idle.append(connection)
+        self._idle.setdefault(context, []).append(connection)
 
     def _broker(self) -> str:
         return self._brokers[self._current]
