@@ -4,11 +4,8 @@
 #include "src/base/crc32c.h"
 #include "src/base/memory.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <unistd.h>
 #include <xxhash.h>
 
 enum {
@@ -30,7 +27,7 @@ typedef struct {
 } record_header;
 
 typedef struct {
-    int file;
+    disk_file file;
     uint64_t size_bytes;
     uint64_t last_number; /* of the batches in it that may still be needed */
 } segment;
@@ -66,30 +63,32 @@ typedef struct {
     bytes batch_bytes;
 } found_record;
 
-static shoal_status open_segment(journal *self, size_t index, buffer *content, shoal_error *error)
+static shoal_status open_segment(journal *self, size_t index, shoal_error *error)
 {
-    const char *name = NAMES[index];
     bool is_new = self->folder->is_new;
-    int file = openat(self->folder->descriptor, name,
-                      O_RDWR | O_CLOEXEC | (is_new ? O_CREAT | O_TRUNC : 0), 0600);
-    self->segments[index].file = file;
-    if (file < 0)
-        return errno == ENOENT ? error_set(error, SHOAL_CORRUPT, "'%s' is missing", name)
-                               : error_system(error, errno, "open '%s'", name);
-
-    /* A process that was killed may have left a record unsynced, and we are about to serve it. */
+    disk_file *file = &self->segments[index].file;
+    shoal_status status = disk_open(self->folder->disk, NAMES[index],
+                                    is_new ? DISK_EXISTING_OR_NEW : DISK_EXISTING, file, error);
+    if (status == SHOAL_NOT_FOUND)
+        return error_set(error, SHOAL_CORRUPT, "'%s' is missing", NAMES[index]);
     file_header header = file_header_for(MAGIC);
-    if ((is_new && !file_write_at(file, bytes_at(&header, sizeof header), 0)) ||
-        fdatasync(file) != 0)
-        return error_system(error, errno, "write '%s'", name);
+    if (status == SHOAL_OK && is_new)
+        status = disk_write(file, 0, bytes_at(&header, sizeof header), error);
+    /* A process that was killed may have left a record unsynced, and we are about to serve it. */
+    if (status == SHOAL_OK)
+        status = disk_sync(file, error);
+    return status == SHOAL_OK ? file_header_check(file, MAGIC, error) : status;
+}
 
-    for (ssize_t size = 1; size > 0; content->size += (size_t)size) {
-        size = read(file, buffer_reserve(content, GROWTH_BYTES), GROWTH_BYTES);
-        if (size < 0)
-            return error_system(error, errno, "read '%s'", name);
-    }
-    self->segments[index].size_bytes = content->size;
-    return file_header_check(file, MAGIC, name, error);
+static shoal_status read_segment(segment *self, buffer *content, shoal_error *error)
+{
+    shoal_status status = disk_size(self->file.disk, self->file.name, &self->size_bytes, error);
+    if (status == SHOAL_OK)
+        status = disk_read(&self->file, 0, buffer_reserve(content, self->size_bytes),
+                           self->size_bytes, error);
+    if (status == SHOAL_OK)
+        content->size = self->size_bytes;
+    return status;
 }
 
 /* Looks past bad records too: a good one beyond them tells damage from a torn tail. */
@@ -149,7 +148,7 @@ shoal_status journal_open(store_folder *folder, uint64_t stored, journal_replaye
 {
     journal *self = memory_new(sizeof *self);
     *self = (journal){.folder = folder,
-                      .segments = {{.file = -1}, {.file = -1}},
+
                       .offset = FIRST_RECORD_AT,
                       .last_number = stored};
 
@@ -157,7 +156,9 @@ shoal_status journal_open(store_folder *folder, uint64_t stored, journal_replaye
     buffer found = {0};
     shoal_status status = SHOAL_OK;
     for (size_t i = 0; i < SEGMENTS && status == SHOAL_OK; i++) {
-        status = open_segment(self, i, &contents[i], error);
+        status = open_segment(self, i, error);
+        if (status == SHOAL_OK)
+            status = read_segment(&self->segments[i], &contents[i], error);
         find_records(self, i, buffer_bytes(&contents[i]), &found);
     }
     if (status == SHOAL_OK)
@@ -178,8 +179,7 @@ void journal_close(journal **self)
     if (!*self)
         return;
     for (size_t i = 0; i < SEGMENTS; i++)
-        if ((*self)->segments[i].file >= 0)
-            close((*self)->segments[i].file);
+        disk_close(&(*self)->segments[i].file);
     buffer_free(&(*self)->record);
     free(*self);
     *self = NULL;
@@ -192,31 +192,31 @@ uint64_t journal_last_number(const journal *self)
     return self->last_number;
 }
 
-/* With real zeros, since the first write to space that is only allocated also changes metadata. */
-static bool grow(segment *target, uint64_t needed_bytes)
+static shoal_status grow(segment *target, uint64_t needed_bytes, shoal_error *error)
 {
     if (needed_bytes <= target->size_bytes)
-        return true;
-    size_t size = roundup(needed_bytes, GROWTH_BYTES) - target->size_bytes;
-    void *zeros = memory_new(size);
-    bool grown = file_write_at(target->file, bytes_at(zeros, size), target->size_bytes);
-    free(zeros);
-    if (grown)
-        target->size_bytes += size;
-    return grown;
+        return SHOAL_OK;
+    uint64_t size = roundup(needed_bytes, GROWTH_BYTES);
+    shoal_status status = file_extend(&target->file, target->size_bytes, size, error);
+    if (status == SHOAL_OK)
+        target->size_bytes = size;
+    return status;
 }
 
-static bool write_synced(const journal *self, bytes data)
+static shoal_status write_synced(const journal *self, bytes data, shoal_error *error)
 {
-    int file = self->segments[self->current].file;
-    return file_write_at(file, data, self->offset) && fdatasync(file) == 0;
+    const disk_file *file = &self->segments[self->current].file;
+    shoal_status status = disk_write(file, self->offset, data, error);
+    return status == SHOAL_OK ? disk_sync(file, error) : status;
 }
 
 shoal_status journal_append(journal *self, bytes batch_bytes, shoal_error *error)
 {
     self->appended_bytes = record_size(batch_bytes.size);
-    if (!grow(&self->segments[self->current], self->offset + self->appended_bytes))
-        return error_system(error, errno, "extend '%s'", NAMES[self->current]);
+    shoal_status status =
+        grow(&self->segments[self->current], self->offset + self->appended_bytes, error);
+    if (status != SHOAL_OK)
+        return status;
 
     record_header header = {.number = self->last_number + 1,
                             .size = (uint32_t)batch_bytes.size,
@@ -227,9 +227,7 @@ shoal_status journal_append(journal *self, bytes batch_bytes, shoal_error *error
     buffer_append(&self->record, batch_bytes);
 
     self->may_hold_next = true;
-    if (!write_synced(self, buffer_bytes(&self->record)))
-        return error_system(error, errno, "write '%s'", NAMES[self->current]);
-    return SHOAL_OK;
+    return write_synced(self, buffer_bytes(&self->record), error);
 }
 
 void journal_keep(journal *self)
@@ -244,7 +242,7 @@ bool journal_retract(journal *self)
 {
     /* A sync after a failed one proves something here, because its page is written afresh. */
     static const record_header blank;
-    if (self->may_hold_next && write_synced(self, bytes_at(&blank, sizeof blank)))
+    if (self->may_hold_next && write_synced(self, bytes_at(&blank, sizeof blank), NULL) == SHOAL_OK)
         self->may_hold_next = false;
     return !self->may_hold_next;
 }

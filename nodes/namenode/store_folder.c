@@ -3,15 +3,8 @@
 #include "src/base/memory.h"
 #include "src/base/random.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <sys/statvfs.h>
-#include <unistd.h>
 
 enum {
     STORE_FORMAT = 1,
@@ -19,6 +12,7 @@ enum {
     SHORT_BELOW_BYTES = 8 << 20, /* room for RocksDB to write out what it holds in memory */
 };
 
+static const char BALLAST[] = "ballast";
 static const char MARK[] = "store";
 static const char NEW_MARK[] = "store.new";
 static const char MARK_MAGIC[] = "SHOALNNS";
@@ -37,99 +31,70 @@ file_header file_header_for(const char *magic)
     return header;
 }
 
-shoal_status file_header_check(int file, const char *magic, const char *name, shoal_error *error)
+shoal_status file_header_check(const disk_file *file, const char *magic, shoal_error *error)
 {
     file_header header;
-    ssize_t size = pread(file, &header, sizeof header, 0);
-    if (size < 0)
-        return error_system(error, errno, "read '%s'", name);
-    if (size != sizeof header || memcmp(header.magic, magic, sizeof header.magic) != 0)
-        return error_set(error, SHOAL_CORRUPT, "'%s' does not start with %s", name, magic);
+    shoal_status status = disk_read(file, 0, &header, sizeof header, error);
+    if (status != SHOAL_OK)
+        return status;
+    if (memcmp(header.magic, magic, sizeof header.magic) != 0)
+        return error_set(error, SHOAL_CORRUPT, "'%s' does not start with %s", file->name, magic);
     if (header.format != STORE_FORMAT)
         return error_set(error, SHOAL_INVALID,
                          "'%s' has format version %" PRIu64 ", and this shoald reads version %d: "
                          "run the newer shoald that wrote it",
-                         name, header.format, STORE_FORMAT);
+                         file->name, header.format, STORE_FORMAT);
     return SHOAL_OK;
 }
 
-bool file_write_at(int file, bytes data, uint64_t offset)
+shoal_status file_extend(const disk_file *file, uint64_t from_bytes, uint64_t to_bytes,
+                         shoal_error *error)
 {
-    for (size_t done = 0; done < data.size;) {
-        ssize_t size = pwrite(file, data.data + done, data.size - done, (off_t)(offset + done));
-        if (size < 0 && errno != EINTR)
-            return false;
-        done += (size_t)MAX(size, 0);
-    }
-    return true;
-}
-
-/* Opens the folder, making it and its parents, each durably, if they are missing. */
-static int open_or_make(const char *path)
-{
-    char *names = memory_text(bytes_of(path));
-    int folder = open(path[0] == '/' ? "/" : ".", O_PATH | O_CLOEXEC);
-    char *rest = NULL;
-    for (char *name = strtok_r(names, "/", &rest); name && folder >= 0;
-         name = strtok_r(NULL, "/", &rest)) {
-        int parent = folder;
-        if (mkdirat(parent, name, 0700) == 0) {
-            int readable = openat(parent, ".", O_RDONLY | O_CLOEXEC);
-            if (readable >= 0) {
-                fsync(readable);
-                close(readable);
-            }
-        } else if (errno != EEXIST) {
-            folder = -1;
-        }
-        if (folder >= 0)
-            folder = openat(parent, name, O_PATH | O_DIRECTORY | O_CLOEXEC);
-        close(parent);
-    }
-    free(names);
-    if (folder < 0)
-        return -1;
-    close(folder);
-    return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    void *zeros = memory_new(to_bytes - from_bytes);
+    shoal_status status =
+        disk_write(file, from_bytes, bytes_at(zeros, to_bytes - from_bytes), error);
+    free(zeros);
+    return status;
 }
 
 static bool has_file(const store_folder *self, const char *name)
 {
-    return faccessat(self->descriptor, name, F_OK, 0) == 0;
+    return disk_size(self->disk, name, &(uint64_t){0}, NULL) == SHOAL_OK;
 }
 
 static uint64_t free_bytes(const store_folder *self)
 {
-    struct statvfs disk;
+    disk_space space;
     /* If we cannot tell, or the file system has no size, the writes themselves will say. */
-    if (fstatvfs(self->descriptor, &disk) != 0 || disk.f_blocks == 0)
+    if (disk_measure(self->disk, &space, NULL) != SHOAL_OK || space.total_bytes == 0)
         return UINT64_MAX;
-    return (uint64_t)disk.f_bavail * disk.f_frsize;
+    return space.free_bytes;
 }
 
-static int open_ballast(const store_folder *self)
+static bool open_ballast(const store_folder *self, disk_file *out, uint64_t *size_bytes)
 {
-    return openat(self->descriptor, "ballast", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    return disk_open(self->disk, BALLAST, DISK_EXISTING_OR_NEW, out, NULL) == SHOAL_OK &&
+           disk_size(self->disk, BALLAST, size_bytes, NULL) == SHOAL_OK;
 }
 
 /* RocksDB writes a few small files in order to open. Half is kept for the next start. */
 static void shed_ballast(const store_folder *self)
 {
-    int ballast = open_ballast(self);
-    if (ballast < 0)
-        return;
-    if (ftruncate(ballast, lseek(ballast, 0, SEEK_END) / 2) == 0)
-        fsync(ballast); /* ext4 reuses the blocks only once their release is committed */
-    close(ballast);
+    disk_file ballast;
+    uint64_t size;
+    if (open_ballast(self, &ballast, &size) && disk_truncate(&ballast, size / 2, NULL) == SHOAL_OK)
+        disk_sync(&ballast, NULL); /* ext4 reuses the blocks only once their release is committed */
+    disk_close(&ballast);
 }
 
 static void restore_ballast(store_folder *self)
 {
-    int ballast = open_ballast(self);
-    if (ballast < 0)
-        return;
-    self->ballast_is_whole = posix_fallocate(ballast, 0, BALLAST_BYTES) == 0;
-    close(ballast);
+    disk_file ballast;
+    uint64_t size;
+    self->ballast_is_whole =
+        open_ballast(self, &ballast, &size) &&
+        (size >= BALLAST_BYTES || file_extend(&ballast, size, BALLAST_BYTES, NULL) == SHOAL_OK);
+    disk_close(&ballast);
 }
 
 bool store_folder_is_short(store_folder *self)
@@ -148,24 +113,24 @@ static shoal_status begin_mark(store_folder *self, shoal_error *error)
     self->is_new = true;
     self->salt = random_id();
     mark_file mark = {file_header_for(MARK_MAGIC), self->salt, ~self->salt, 0};
-    self->mark = openat(self->descriptor, NEW_MARK, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    if (self->mark < 0 || !file_write_at(self->mark, bytes_at(&mark, sizeof mark), 0) ||
-        fsync(self->mark) != 0 || fsync(self->descriptor) != 0)
-        return error_system(error, errno, "write '%s'", NEW_MARK);
-    /* The names of all the files are in here, and RocksDB makes its own files readable by all. */
-    if (fchmod(self->descriptor, 0700) != 0 && errno != EPERM)
-        return error_system(error, errno, "make the folder private");
-    return SHOAL_OK;
+    shoal_status status = disk_open(self->disk, NEW_MARK, DISK_EXISTING_OR_NEW, &self->mark, error);
+    if (status == SHOAL_OK)
+        status = disk_write(&self->mark, 0, bytes_at(&mark, sizeof mark), error);
+    if (status == SHOAL_OK)
+        status = disk_sync(&self->mark, error);
+    return status == SHOAL_OK ? disk_sync_names(self->disk, error) : status;
 }
 
 static shoal_status read_mark(store_folder *self, shoal_error *error)
 {
-    shoal_status status = file_header_check(self->mark, MARK_MAGIC, MARK, error);
+    mark_file mark;
+    shoal_status status = file_header_check(&self->mark, MARK_MAGIC, error);
+    if (status == SHOAL_OK)
+        status = disk_read(&self->mark, 0, &mark, sizeof mark, error);
     if (status != SHOAL_OK)
         return status;
-    mark_file mark;
-    if (pread(self->mark, &mark, sizeof mark, 0) != sizeof mark || mark.salt != ~mark.salt_inverse)
-        return error_set(error, SHOAL_CORRUPT, "'%s' is cut short or altered", MARK);
+    if (mark.salt != ~mark.salt_inverse)
+        return error_set(error, SHOAL_CORRUPT, "'%s' has been altered", MARK);
     self->salt = mark.salt;
     self->durable_batch = mark.durable_batch;
     return SHOAL_OK;
@@ -173,18 +138,17 @@ static shoal_status read_mark(store_folder *self, shoal_error *error)
 
 shoal_status store_folder_open(store_folder *self, const char *path, shoal_error *error)
 {
-    *self = (store_folder){.path = memory_text(bytes_of(path)), .mark = -1};
-    self->descriptor = open_or_make(path);
-    if (self->descriptor < 0)
-        return error_system(error, errno, "open the folder");
-    if (flock(self->descriptor, LOCK_EX | LOCK_NB) != 0)
-        return errno == EWOULDBLOCK ? error_set(error, SHOAL_BUSY, "another process is using it")
-                                    : error_system(error, errno, "lock the folder");
+    *self = (store_folder){.path = memory_text(bytes_of(path))};
+    self->disk = disk_new_local(self->path);
+    shoal_status status = disk_attach(self->disk, error);
+    if (status != SHOAL_OK)
+        return status;
 
-    self->mark = openat(self->descriptor, MARK, O_RDWR | O_CLOEXEC);
-    if (self->mark < 0 && errno != ENOENT)
-        return error_system(error, errno, "open '%s'", MARK);
-    shoal_status status = self->mark < 0 ? begin_mark(self, error) : read_mark(self, error);
+    status = disk_open(self->disk, MARK, DISK_EXISTING, &self->mark, error);
+    if (status == SHOAL_OK)
+        status = read_mark(self, error);
+    else if (status == SHOAL_NOT_FOUND)
+        status = begin_mark(self, error);
     if (status == SHOAL_OK && store_folder_is_short(self))
         shed_ballast(self);
     return status;
@@ -192,26 +156,23 @@ shoal_status store_folder_open(store_folder *self, const char *path, shoal_error
 
 shoal_status store_folder_establish(store_folder *self, shoal_error *error)
 {
-    if (fsync(self->descriptor) != 0 ||
-        renameat(self->descriptor, NEW_MARK, self->descriptor, MARK) != 0 ||
-        fsync(self->descriptor) != 0)
-        return error_system(error, errno, "write '%s'", MARK);
     self->is_new = false;
-    return SHOAL_OK;
+    shoal_status status = disk_sync_names(self->disk, error);
+    if (status == SHOAL_OK)
+        status = disk_rename(self->disk, NEW_MARK, MARK, error);
+    return status == SHOAL_OK ? disk_sync_names(self->disk, error) : status;
 }
 
 void store_folder_note_durable(store_folder *self, uint64_t batch_number)
 {
     /* Neither synced nor checked: an older number is still true. */
-    file_write_at(self->mark, bytes_at(&batch_number, sizeof batch_number),
-                  offsetof(mark_file, durable_batch));
+    disk_write(&self->mark, offsetof(mark_file, durable_batch),
+               bytes_at(&batch_number, sizeof batch_number), NULL);
 }
 
 void store_folder_close(store_folder *self)
 {
-    if (self->mark >= 0)
-        close(self->mark);
-    if (self->descriptor >= 0)
-        close(self->descriptor);
+    disk_close(&self->mark);
+    disk_destroy(&self->disk);
     free(self->path);
 }

@@ -4,17 +4,17 @@
  */
 #pragma once
 
-#include "src/base/error.h"
+#include "src/disk/disk.h"
 
 typedef struct {
     char *path;
-    int descriptor;
+    disk *disk;
     bool is_new;            /* until store_folder_establish(): the other files are to be made */
     uint64_t salt;          /* random and private, for the journal's checksums */
     uint64_t durable_batch; /* when it was opened, at least this batch had been durable */
 
     /* Private. */
-    int mark;
+    disk_file mark;
     _Atomic bool ballast_is_whole;
 } store_folder;
 
@@ -39,7 +39,8 @@ typedef struct {
 } file_header;
 
 file_header file_header_for(const char *magic);
-shoal_status file_header_check(int file, const char *magic, const char *name, shoal_error *error);
+shoal_status file_header_check(const disk_file *file, const char *magic, shoal_error *error);
 
-/* Writes all of `data`, or gives false with the cause in errno. */
-bool file_write_at(int file, bytes data, uint64_t offset);
+/* With real zeros: the first write to space that is only allocated also changes metadata. */
+shoal_status file_extend(const disk_file *file, uint64_t from_bytes, uint64_t to_bytes,
+                         shoal_error *error);
