@@ -134,6 +134,9 @@ static void full_namenode_acknowledges_nothing_unlogged_and_keeps_serving_reads(
     for (size_t file = 0; file < HALF; file++)
         ledger_get(book, bed->client, file);
     ledger_settle_without_failures(book);
+    testbed_kill(bed->namenode);
+    testbed_launch(bed);
+    ledger_verify(book);
 
     disk_image_unfill(disk);
     WAIT_UNTIL(put_succeeds(bed, book, 0));

@@ -3,7 +3,7 @@
 #include "tests/support/disk_image.h"
 #include "tests/support/healing.h"
 
-enum { FILES = 200, SIZE = 50000 };
+enum { FILES = 80, SIZE = 125000 };
 
 static ledger *fill(testbed *bed)
 {
