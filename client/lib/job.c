@@ -7,8 +7,9 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
-enum { JOB_ARENA_BYTES = 384 };
+enum { JOB_ARENA_BYTES = 384, HUGE_PAGE_BYTES = 2 << 20, HUGE_FROM_BYTES = 16 << 20 };
 
 typedef enum { ORDER_NONE, ORDER_READ, ORDER_CHANGE } path_order;
 
@@ -77,6 +78,13 @@ shoal_status file_bytes_new(uint64_t size, void **out, shoal_error *error)
     if (!*out)
         return error_set(error, SHOAL_TOO_LARGE, "cannot allocate %s for a file's bytes",
                          text_size(size).text);
+    /* A block this large is fresh from the kernel, and faulting it in by small pages costs more
+     * than filling it. */
+    if (size >= HUGE_FROM_BYTES) {
+        size_t skipped = -(uintptr_t)*out % HUGE_PAGE_BYTES;
+        size_t length = (size - skipped) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
+        madvise((char *)*out + skipped, length, MADV_HUGEPAGE);
+    }
     return SHOAL_OK;
 }
 
@@ -278,5 +286,6 @@ void job_roster_cancel_all(job_roster *self)
 {
     self->cancelled = true;
     while (!TAILQ_EMPTY(&self->active))
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a job leaves the list before it is freed */
         job_cancel(TAILQ_FIRST(&self->active));
 }

@@ -28,7 +28,8 @@ static void on_step(void *context, const shoal_result *result)
     step->running = NULL;
     if (result->status != SHOAL_OK) {
         shoal_error error;
-        error_format(&error, upload_step_status(result->status), "%s", result->message);
+        error_format(&error, result->status, "%s", result->message);
+        upload_step_failed(&error);
         job_finish(&self->job, &error);
         return;
     }

@@ -49,7 +49,10 @@ bool upload_needs_abort(const terms *put, shoal_status status)
     return status != SHOAL_OK || put->token.data;
 }
 
-shoal_status upload_step_status(shoal_status status)
+void upload_step_failed(shoal_error *failure)
 {
-    return status == SHOAL_UNKNOWN_OUTCOME ? SHOAL_UNAVAILABLE : status;
+    if (failure->status != SHOAL_UNKNOWN_OUTCOME)
+        return;
+    failure->status = SHOAL_UNAVAILABLE;
+    error_prefix(failure, "the file was not stored, because a step of its upload is in doubt");
 }

@@ -21,4 +21,4 @@ terms upload_plain_terms(const terms *put, shoal_op op); /* to abort or renew */
 bool upload_needs_abort(const terms *put, shoal_status status);
 
 /* Until the commit nobody can see the upload, so a doubt about any other step changed nothing. */
-shoal_status upload_step_status(shoal_status status);
+void upload_step_failed(shoal_error *failure);

@@ -103,7 +103,7 @@ static void await_part(shoal_writer *self, stream_slot *slot)
 {
     if (slot->running)
         job_free(stream_wait(&self->stream, slot));
-    self->stream.failure.status = upload_step_status(self->stream.failure.status);
+    upload_step_failed(&self->stream.failure);
 }
 
 /* Starts the part that has been filled, and frees a slot for the next. */
