@@ -137,14 +137,21 @@ bool replica_gather(replica *self, buffer *wanted, replica_batch *out)
 
     out->good_memory.size = out->bad_memory.size = 0;
     out->new_damage = false;
+    size_t wanted_bytes = 0;
     for (size_t i = 0, first = 0; i < count; i++) {
         bitmap_clear(wanted->data, places[i].slot);
         if (i + 1 < count && places[i + 1].entry.offset - end_of(places[i]) <= GAP_BYTES_MAX)
             continue;
-        gather_run(self, places + first, i + 1 - first,
-                   out->stored.data + (places[first].entry.offset - start), out);
+        uint32_t run_start = places[first].entry.offset;
+        gather_run(self, places + first, i + 1 - first, out->stored.data + (run_start - start),
+                   out);
         first = i + 1;
+        wanted_bytes += end_of(places[i]) - run_start;
     }
+    /* Where most of the file is wanted, the disk can read on while the caller deals with this. */
+    if (wanted_bytes >= FETCH_BYTES / 2)
+        disk_advise(&self->file, DISK_WILL_READ, end_of(places[count - 1]),
+                    FETCH_BYTES + CHUNK_MAX);
     out->good = (const record *)out->good_memory.data;
     out->good_count = out->good_memory.size / sizeof *out->good;
     out->bad = (const uint32_t *)out->bad_memory.data;
