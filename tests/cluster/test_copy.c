@@ -1,5 +1,6 @@
 /* put, get and cat on a healthy cluster. The tests share it, each under names of its own. */
 #include "client/cli/copy/window.h"
+#include "client/lib/write/upload.h"
 #include "src/protocol/chunks.h"
 #include "tests/support/content.h"
 #include "tests/support/expect.h"
@@ -78,8 +79,14 @@ static void missing_parents_are_made(void **state)
 static void every_size_round_trips_from_a_file_and_a_pipe(void **state)
 {
     testbed *bed = *state;
-    static const size_t boundaries[] = {
-        1, 4096, 1 << 16, CHUNK_MAX, WINDOW_FILE_BYTES, SHOAL_PART_MAX};
+    static const size_t boundaries[] = {1,
+                                        4096,
+                                        1 << 16,
+                                        256 << 10,
+                                        UPLOAD_PART_BYTES,
+                                        CHUNK_MAX,
+                                        WINDOW_FILE_BYTES,
+                                        SHOAL_PART_MAX};
     for (size_t i = 0; i < 3 * COUNT_OF(boundaries); i++) {
         content what = {prng_next(&bed->random), boundaries[i / 3] + i % 3 - 1};
         char *name = memory_format("sizes/%zu", what.size);

@@ -20,6 +20,7 @@ typedef struct {
 
     /* Opened for the first source that exists, so that a mistyped one makes no directories. */
     bool is_open;
+    bool is_unusable;
     tree into;
     char *root_name;
     char *own_name; /* the destination's name in the root, or NULL if it is the root */
@@ -87,7 +88,8 @@ static void get_found(getter *self, const char *operand, const char *remote, con
         return;
     shoal_error error;
     if (!self->is_open && open_destination(self, is_directory, &error) != SHOAL_OK) {
-        transfer_stop_locally(&self->run, &error);
+        transfer_fail(&self->run, &error);
+        self->is_unusable = true;
         return;
     }
     if (is_directory && destination_is_made_by_directory(&self->to) &&
@@ -149,7 +151,7 @@ static int run_get(invocation *call)
     self.mask = umask(0);
     transfer_begin(&self.run, call);
     transfer_offer_resume(&self.run, false);
-    for (size_t i = 0; i < self.to.sources && transfer_active(&self.run); i++)
+    for (size_t i = 0; i < self.to.sources && !self.is_unusable && transfer_active(&self.run); i++)
         get_operand(&self, call->operands[i]);
     transfer_drain(&self.run);
     if (self.is_open)

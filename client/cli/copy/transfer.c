@@ -112,6 +112,9 @@ void transfer_begin(transfer *self, const invocation *call)
 static void halt(transfer *self, const shoal_error *cause)
 {
     self->stop_cause = *cause;
+    /* Resuming finds out for itself what became of the change. */
+    if (cause->status == SHOAL_UNKNOWN_OUTCOME && self->resume_advice.size > 0)
+        self->stop_advice = "Run 'shoal status' to see what is down.";
     window_cancel(&self->checks);
     window_cancel(&self->copies);
 }

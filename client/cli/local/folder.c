@@ -107,8 +107,8 @@ static shoal_status write_other_configs(folder_layout *layout, const char *folde
                                        layout->namenode);
     if (status == SHOAL_OK)
         status = write_config(layout, folder, FOLDER_BROKER, error,
-                              "[broker]\nlisten = 127.0.0.1:%u\nnamenode = %s\n", port + 1,
-                              layout->namenode);
+                              "[broker]\nname = broker1\nlisten = 127.0.0.1:%u\nnamenode = %s\n",
+                              port + 1, layout->namenode);
     for (unsigned n = 1; status == SHOAL_OK && n <= datanodes; n++) {
         char name[32];
         snprintf(name, sizeof name, "datanode%u", n);
