@@ -1,4 +1,5 @@
 /* Copies that cannot run to their end. A frozen DataNode holds one at a known point. */
+#include "client/cli/copy/window.h"
 #include "tests/support/expect.h"
 
 #include <signal.h>
@@ -155,6 +156,26 @@ static void lost_cluster_ends_the_copy_with_one_error(testbed *bed)
                          "done");
 }
 
+static void keep_job(job *work)
+{
+    (void)work;
+}
+
+/* A copy often stops while making room for a job, which must not then wait out its own timeout. */
+static void stopped_copy_sends_nothing_more(testbed *bed)
+{
+    start_cluster(bed);
+    window copies;
+    window_init(&copies, bed->client);
+    window_cancel(&copies);
+    job late = {.finish = keep_job};
+    window_add(&copies, &late, &(shoal_request){.op = SHOAL_MKDIR, .path = "/late"});
+    window_drain(&copies);
+    window_free(&copies);
+    assert_int_equal(late.outcome.status, SHOAL_CANCELLED);
+    assert_false(is_stored(bed, "/late"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -165,6 +186,7 @@ int main(void)
         TESTBED_TEST(name_taken_during_a_get_is_not_replaced),
         TESTBED_TEST(failed_write_leaves_the_old_file_and_no_litter),
         TESTBED_TEST(lost_cluster_ends_the_copy_with_one_error),
+        TESTBED_TEST(stopped_copy_sends_nothing_more),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

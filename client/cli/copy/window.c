@@ -49,6 +49,10 @@ static void finish_oldest(window *self)
 /* False if the request was refused, and so will never complete. */
 static bool submit(window *self, job *work, shoal_request request)
 {
+    if (self->cancelled) {
+        error_format(&work->outcome, SHOAL_CANCELLED, "cancelled");
+        return false;
+    }
     request.callback = completed;
     request.context = work;
     shoal_error error;
@@ -80,6 +84,7 @@ void window_add(window *self, job *work, const shoal_request *request)
 
 void window_cancel(window *self)
 {
+    self->cancelled = true;
     job *each;
     STAILQ_FOREACH (each, &self->jobs, link) {
         if (each->id)

@@ -41,6 +41,7 @@ struct window {
     STAILQ_HEAD(, job) jobs;
     size_t count;
     size_t size_bytes;
+    bool cancelled;
 
     pthread_mutex_t lock; /* for `awaited` and each job's `done` */
     pthread_cond_t changed;
@@ -54,7 +55,7 @@ void window_free(window *self); /* of one that is empty */
  * only waits its turn. */
 void window_add(window *self, job *work, const shoal_request *request);
 
-/* Asks every request to end early. Each job still finishes. */
+/* Asks every request to end early, and sends no more. Each job still finishes. */
 void window_cancel(window *self);
 
 /* Finishes every job. */
