@@ -318,7 +318,7 @@ void sim_start_namenode(sim *self)
             const stored_record *record = (stored_record *)entry;
             bytes key = bytes_at(record->key, RECORD_KEY_SIZE);
             shoal_error error;
-            if (key.data[0] == *letter)
+            if (key.data[0] == (uint8_t)*letter)
                 ASSERT_OK(records_load(self->map, key, record->value, &error), &error);
         }
     }

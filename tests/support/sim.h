@@ -125,9 +125,9 @@ void sim_tick_within(sim *self, int64_t limit_us, const char *file, int line,
 void sim_copy_store(sim *self, const sim *from);
 
 sim_volume *sim_volume_of(sim *self, uint64_t id);
-#define EACH_SIM_VOLUME(each, world)                                      \
-    for (sim_volume *each = (void *)table_first(&(world)->volumes); each; \
-         each = (void *)table_next(&each->entry))
+#define EACH_SIM_VOLUME(each, world)                                           \
+    for (sim_volume * (each) = (void *)table_first(&(world)->volumes); (each); \
+         (each) = (void *)table_next(&(each)->entry))
 
 /* Commits or removes chunks. */
 void sim_set_live(sim *self, sim_volume *subject, uint64_t live);

@@ -86,13 +86,16 @@ static void writes_leave_a_frozen_node_with_or_without_its_name(void **state)
     }
 }
 
-static void hint_that_cannot_be_followed_is_ignored(void **state)
+static void hint_is_followed_only_while_fresh_and_down_to_min_replicas(void **state)
 {
     sim *world = sim_begin(state, 3);
     bytes all[3];
     for (size_t i = 0; i < 3; i++)
         all[i] = bytes_of(world->nodes[i]->address);
     lease_item item = {1, SIM_CHUNK_BYTES, .avoid_nodes = {all, 3}};
+    assert_int_equal(lease_within(world, &item, 200).replicas.count,
+                     3); /* they have just come up */
+    sim_run(world, 11000);
     assert_int_equal(lease_within(world, &item, 200).replicas.count, 2);
     assert_int_equal(lease_within(world, &one_chunk, 200).replicas.count, 3);
 }
@@ -203,7 +206,7 @@ int main(void)
         SIM_TEST(restart_keeps_leases_and_grants_no_slot_again),
         SIM_TEST(writes_go_on_without_a_killed_node_and_are_topped_up),
         SIM_TEST(writes_leave_a_frozen_node_with_or_without_its_name),
-        SIM_TEST(hint_that_cannot_be_followed_is_ignored),
+        SIM_TEST(hint_is_followed_only_while_fresh_and_down_to_min_replicas),
         SIM_TEST(node_that_is_a_moment_late_costs_no_copy),
         SIM_TEST(too_few_nodes_or_a_full_journal_fail_promptly),
         SIM_TEST(full_disks_give_no_space_until_a_purge),

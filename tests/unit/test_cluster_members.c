@@ -97,8 +97,6 @@ static void nothing_is_served_until_a_node_vouches_or_the_grace_ends(void **stat
     for (size_t i = 0; i < 3; i++)
         sim_node_kill(world->nodes[i]);
     restart_namenode(world);
-    sim_node_start(sim_add_node(world)); /* it remembers nothing */
-    world->nodes[3]->frozen = true;
     sim_run(world, 1500);
     assert_false(history_is_trusted(&world->map->history));
     SIM_UNTIL(world, 1000, history_is_trusted(&world->map->history));

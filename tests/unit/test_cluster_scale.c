@@ -1,7 +1,7 @@
 /* What the NameNode's work follows, in a large simulated cluster. With FULL=1 that is 500 DataNodes
  * and a million volumes, and the times that it prints are the ones to quote. */
-#include "nodes/namenode/cluster/ledger.h"
 #include "nodes/namenode/cluster/roster.h"
+#include "nodes/namenode/cluster/tracker.h"
 #include "tests/support/sim.h"
 
 #include <inttypes.h>
@@ -12,14 +12,14 @@
 static void add_sealed_volume(sim *world, size_t number)
 {
     atlas *map = world->map;
-    volume *subject = ledger_add_volume(map, atlas_new_id(map), VOLUME_SEALED);
+    volume *subject = tracker_add_volume(map, atlas_new_id(map), VOLUME_SEALED);
     size_t first = number % world->node_count;
     size_t stride = 1 + number / world->node_count % (world->node_count / 3);
     for (size_t i = 0; i < 3; i++) {
         sim_node *member = world->nodes[(first + i * stride) % world->node_count];
-        replica *copy = ledger_place_replica(map, subject, roster_find(map, member->id));
-        ledger_set_state(map, copy, REPLICA_WHOLE);
-        ledger_set_suspect(map, copy, false);
+        replica *copy = tracker_place_replica(map, subject, roster_find(map, member->id));
+        tracker_set_state(map, copy, REPLICA_WHOLE);
+        tracker_set_suspect(map, copy, false);
         sim_node_set_held(member, sim_node_add_copy(member, subject->id, copy->id), UINT64_MAX);
     }
     sim_volume *stored = sim_volume_of(world, subject->id);

@@ -6,10 +6,10 @@
 #include "nodes/namenode/cluster/guests.h"
 #include "nodes/namenode/cluster/healing.h"
 #include "nodes/namenode/cluster/intakes.h"
-#include "nodes/namenode/cluster/ledger.h"
 #include "nodes/namenode/cluster/placement.h"
 #include "nodes/namenode/cluster/roster.h"
 #include "nodes/namenode/cluster/survey.h"
+#include "nodes/namenode/cluster/tracker.h"
 
 #include <stdlib.h>
 
@@ -53,7 +53,7 @@ void atlas_destroy(atlas **self)
     EACH_NODE (member, map)
         errands_cancel(map, member);
     for (table_entry *entry; (entry = table_first(&map->volumes));)
-        ledger_remove_volume(map, CONTAINER_OF(entry, volume, entry));
+        tracker_remove_volume(map, CONTAINER_OF(entry, volume, entry));
     for (node *member; (member = roster_first(map));)
         roster_remove(map, member);
     guests_expire(map, NEVER);
@@ -85,18 +85,18 @@ void atlas_set_time(atlas *self, int64_t now_us)
 
 void atlas_observe(atlas *self, uint64_t volume_id, const live_summary *summary)
 {
-    volume *subject = ledger_find(self, volume_id);
+    volume *subject = tracker_find(self, volume_id);
     if (!subject)
         return;
     subject->live = *summary;
     subject->live_changed_us = self->now_us;
-    ledger_touch(self, subject);
+    tracker_touch(self, subject);
 }
 
 /* `turn` is the node whose queue the volume has reached the front of, or NULL. */
 static void review(atlas *self, volume *subject, node *turn)
 {
-    ledger_enqueue(subject, NULL);
+    tracker_enqueue(subject, NULL);
     agenda_remove(&self->agenda, subject);
     if (subject->state < VOLUME_SEALED)
         intakes_review(self, subject);
@@ -106,7 +106,7 @@ static void review(atlas *self, volume *subject, node *turn)
         records_save_volume(self, subject);
     survey_account(self, subject);
     if (subject->state == VOLUME_GONE && !subject->replicas && volume_is_saved(subject))
-        ledger_remove_volume(self, subject);
+        tracker_remove_volume(self, subject);
     arena_clear(&self->scratch);
 }
 
@@ -147,7 +147,7 @@ int64_t atlas_step(atlas *self)
         if (self->now_us >= self->balance_us && TAILQ_EMPTY(&self->touched))
             balance_round(self);
         for (volume *due; (due = agenda_take(&self->agenda, self->now_us));)
-            ledger_touch(self, due);
+            tracker_touch(self, due);
         size_t budget = STEP_REVIEWS_MAX;
         for (; budget && !TAILQ_EMPTY(&self->touched); budget--)
             review(self, TAILQ_FIRST(&self->touched), NULL);

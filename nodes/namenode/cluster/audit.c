@@ -2,8 +2,8 @@
 
 #include "nodes/namenode/cluster/errands.h"
 #include "nodes/namenode/cluster/intakes.h"
-#include "nodes/namenode/cluster/ledger.h"
 #include "nodes/namenode/cluster/listing.h"
+#include "nodes/namenode/cluster/tracker.h"
 
 #include <stdlib.h>
 
@@ -86,7 +86,7 @@ static void include(atlas *map, audit *self, volume *subject)
         copy->verify = VERIFY_NOW;
         copy->retry_us = 0;
     }
-    ledger_touch(map, subject);
+    tracker_touch(map, subject);
     pending_volume item = {subject->id, (uint32_t)MIN(subject->live.bytes, UINT32_MAX),
                            subject->mended_chunks};
     buffer_append(&self->pending, bytes_at(&item, sizeof item));
@@ -113,7 +113,7 @@ shoal_status audit_begin(atlas *map, const check_item *item, check_progress *out
         for (table_entry *entry = table_first(&map->volumes); entry; entry = table_next(entry))
             include(map, self, CONTAINER_OF(entry, volume, entry));
     for (size_t i = 0; !item->all && i < item->volumes.count; i++)
-        include(map, self, ledger_find(map, item->volumes.items[i]));
+        include(map, self, tracker_find(map, item->volumes.items[i]));
     *out = self->progress;
     return SHOAL_OK;
 }
@@ -133,7 +133,7 @@ static bool is_awaited(const atlas *map, const replica *copy, const survey *foun
 /* False if there is still work to wait for. */
 static bool tally(atlas *map, check_progress *progress, const pending_volume *item)
 {
-    const volume *subject = ledger_find(map, item->volume);
+    const volume *subject = tracker_find(map, item->volume);
     if (subject && subject->live.slots) {
         survey found = survey_take(subject);
         EACH_REPLICA (copy, subject)
@@ -220,7 +220,7 @@ shoal_status audit_lost(atlas *map, const lost_item *item, arena *memory, lost_r
             out->next = ids.items[i - 1];
             break;
         }
-        const volume *subject = ledger_find(map, ids.items[i]);
+        const volume *subject = tracker_find(map, ids.items[i]);
         bytes slots;
         shoal_status status = survey_lost_slots(map, subject, memory, &slots, error);
         if (status != SHOAL_OK)

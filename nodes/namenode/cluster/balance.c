@@ -1,9 +1,9 @@
 #include "nodes/namenode/cluster/balance.h"
 
-#include "nodes/namenode/cluster/ledger.h"
 #include "nodes/namenode/cluster/placement.h"
 #include "nodes/namenode/cluster/roster.h"
 #include "nodes/namenode/cluster/survey.h"
+#include "nodes/namenode/cluster/tracker.h"
 
 #include <stdlib.h>
 
@@ -48,8 +48,8 @@ static bool move_one(atlas *map, node *source, node *target)
         TAILQ_INSERT_TAIL(&source->replicas, copy, node_link);
         if (is_worth_moving(map, copy, target)) {
             copy->leaving = true;
-            ledger_charge(copy, 0, 0);
-            ledger_place_replica(map, copy->volume, target);
+            tracker_charge(copy, 0, 0);
+            tracker_place_replica(map, copy->volume, target);
             return true;
         }
     }

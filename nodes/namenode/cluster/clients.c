@@ -2,8 +2,8 @@
 
 #include "nodes/namenode/cluster/errands.h"
 #include "nodes/namenode/cluster/intakes.h"
-#include "nodes/namenode/cluster/ledger.h"
 #include "nodes/namenode/cluster/roster.h"
+#include "nodes/namenode/cluster/tracker.h"
 #include "src/base/bitmap.h"
 
 #include <inttypes.h>
@@ -12,6 +12,7 @@ enum { LEASES_PER_VOLUME_MIN = 4 };
 
 #define FUSSY_US (2500 * US_PER_MS) /* a lease waits this long for a wider volume, */
 #define WAIT_MAX_US (4 * US_PER_S)  /* and this long for any */
+#define GRUDGE_US (10 * US_PER_S)
 #define COMPLAINT_GAP_US US_PER_S
 
 /* ---- Hints ----------------------------------------------------------------------------------- */
@@ -27,7 +28,7 @@ static node *up_node_at(const atlas *map, bytes address)
 static void look_into_failures(atlas *map, const lease_item *item)
 {
     for (size_t i = 0; i < MIN(item->avoid_volumes.count, LISTED_MAX); i++) {
-        volume *subject = ledger_find(map, item->avoid_volumes.items[i]);
+        volume *subject = tracker_find(map, item->avoid_volumes.items[i]);
         if (!subject || !subject->intake)
             continue;
         intakes_retire(map, subject);
@@ -36,26 +37,25 @@ static void look_into_failures(atlas *map, const lease_item *item)
     }
 }
 
-/* If the volumes that failed are sealed, we know the cause, and a node that is up has got over it.
- */
-static bool is_news(const atlas *map, const lease_item *item)
+/* Once a volume is sealed we know what went wrong with it. */
+static bool names_an_open_volume(const atlas *map, const lease_item *item)
 {
     for (size_t i = 0; i < MIN(item->avoid_volumes.count, LISTED_MAX); i++) {
-        const volume *subject = ledger_find(map, item->avoid_volumes.items[i]);
+        const volume *subject = tracker_find(map, item->avoid_volumes.items[i]);
         if (subject && subject->intake)
             return true;
     }
-    return item->avoid_volumes.count == 0;
+    return false;
 }
 
 static node_set nodes_to_avoid(const atlas *map, const lease_item *item)
 {
     node_set avoid = {0};
-    if (!is_news(map, item))
-        return avoid;
+    bool is_news = names_an_open_volume(map, item);
     for (size_t i = 0; i < MIN(item->avoid_nodes.count, LISTED_MAX); i++) {
         node *member = up_node_at(map, item->avoid_nodes.items[i]);
-        if (!member)
+        /* A grudge from before the node came back should not cost the write a copy. */
+        if (!member || (!is_news && map->now_us < member->up_since_us + GRUDGE_US))
             continue;
         node_set_add(&avoid, member);
         if (intakes_width(map, &avoid) < map->settings->min_replicas)
@@ -121,7 +121,7 @@ static void grant(atlas *map, intake *source, const lease_item *item, arena *mem
     source->granted_slots += terms.slot_count;
     source->granted_bytes += terms.budget_bytes;
     intakes_extend(map, source);
-    ledger_touch(map, source->volume);
+    tracker_touch(map, source->volume);
     map->intakes_stale = true;
 
     uint8_t *token = arena_new(memory, LEASE_TOKEN_SIZE);
@@ -235,7 +235,7 @@ shoal_status clients_locate(atlas *map, const locate_item *item, arena *memory, 
     shoal_status status = history_require_trust(&map->history, error);
     if (status != SHOAL_OK)
         return status;
-    const volume *subject = ledger_find(map, item->volume);
+    const volume *subject = tracker_find(map, item->volume);
     if (!subject || subject->state == VOLUME_GONE)
         return error_set(error, SHOAL_NOT_FOUND, "there is no volume %016" PRIx64, item->volume);
 
@@ -260,7 +260,7 @@ shoal_status clients_locate(atlas *map, const locate_item *item, arena *memory, 
 
 void clients_complain(atlas *map, const complain_item *item)
 {
-    volume *subject = ledger_find(map, item->volume);
+    volume *subject = tracker_find(map, item->volume);
     if (!subject)
         return;
     EACH_REPLICA (copy, subject) {
@@ -272,6 +272,6 @@ void clients_complain(atlas *map, const complain_item *item)
         int64_t read_us = copy->errand ? map->now_us : copy->verified_us;
         copy->retry_us =
             MIN(MAX(copy->retry_us, read_us + COMPLAINT_GAP_US), map->now_us + COMPLAINT_GAP_US);
-        ledger_touch(map, subject);
+        tracker_touch(map, subject);
     }
 }

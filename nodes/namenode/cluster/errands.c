@@ -1,8 +1,8 @@
 #include "nodes/namenode/cluster/errands.h"
 
-#include "nodes/namenode/cluster/ledger.h"
 #include "nodes/namenode/cluster/outcomes.h"
 #include "nodes/namenode/cluster/roster.h"
+#include "nodes/namenode/cluster/tracker.h"
 
 #include <stdlib.h>
 
@@ -76,7 +76,7 @@ static void detach(atlas *map, errand *task)
     set_ready(map, task->node, true);
     if (task->replica) {
         task->replica->errand = NULL;
-        ledger_touch(map, task->replica->volume);
+        tracker_touch(map, task->replica->volume);
     } else {
         task->node->probing = false;
     }
@@ -150,7 +150,7 @@ void errands_submit(atlas *map, const errand_plan *plan, const node *turn)
     node *target = plan->replica->node;
     lane which = lane_of[plan->priority];
     if (target != turn || !has_room(map, target, which)) {
-        ledger_enqueue(plan->replica->volume, &target->waiting[plan->priority]);
+        tracker_enqueue(plan->replica->volume, &target->waiting[plan->priority]);
         set_ready(map, target, true);
         return;
     }

@@ -19,7 +19,7 @@ guest *guests_first(const atlas *map);
 guest *guests_next(const guest *visitor);
 
 #define EACH_GUEST(visitor, map) \
-    for (guest *visitor = guests_first(map); visitor; visitor = guests_next(visitor))
+    for (guest * (visitor) = guests_first(map); (visitor); (visitor) = guests_next(visitor))
 
 /* Refuses a name or an address that no server could have. */
 shoal_status guests_check_label(const node_label *label, shoal_error *error);

@@ -1,9 +1,9 @@
 #include "nodes/namenode/cluster/healing.h"
 
 #include "nodes/namenode/cluster/errands.h"
-#include "nodes/namenode/cluster/ledger.h"
 #include "nodes/namenode/cluster/listing.h"
 #include "nodes/namenode/cluster/roster.h"
+#include "nodes/namenode/cluster/tracker.h"
 
 enum {
     CROWDED_HEARTBEATS = 5, /* between looks for a node with room */
@@ -73,7 +73,7 @@ static bool forget_strays(review *self, bool needless)
         next = copy->next;
         /* A node that is down reports its strays again when it is back. */
         if (!copy->listed && (copy->state == REPLICA_ABSENT || (needless && !copy->node->up))) {
-            ledger_remove_replica(self->map, copy);
+            tracker_remove_replica(self->map, copy);
             forgot = true;
         }
     }
@@ -117,7 +117,7 @@ static bool review_scrub(review *self)
             return true;
     subject->scrubbing = false;
     subject->scrubbed_us = self->map->now_us;
-    ledger_change(self->map, subject);
+    tracker_change(self->map, subject);
     return false;
 }
 
@@ -194,8 +194,8 @@ static void review_empty(review *self)
     }
     self->subject->state = VOLUME_GONE;
     EACH_REPLICA (copy, self->subject)
-        ledger_delist(self->map, copy);
-    ledger_change(self->map, self->subject);
+        tracker_delist(self->map, copy);
+    tracker_change(self->map, self->subject);
 }
 
 static void review_live(review *self)
@@ -208,7 +208,7 @@ static void review_live(review *self)
     if (verdict == LISTING_CHANGED)
         return;
     if (verdict == LISTING_HOMELESS)
-        ledger_enqueue(self->subject, &map->homeless);
+        tracker_enqueue(self->subject, &map->homeless);
     if (verdict == LISTING_CROWDED)
         is_due(self, map->now_us + CROWDED_HEARTBEATS * us_of_ms(map->settings->heartbeat_ms));
 

@@ -1,9 +1,9 @@
 #include "nodes/namenode/cluster/intakes.h"
 
 #include "nodes/namenode/cluster/errands.h"
-#include "nodes/namenode/cluster/ledger.h"
 #include "nodes/namenode/cluster/roster.h"
 #include "nodes/namenode/cluster/survey.h"
+#include "nodes/namenode/cluster/tracker.h"
 
 #include <stdlib.h>
 
@@ -22,7 +22,7 @@ static intake *add_intake(atlas *map, volume *subject)
         self->width++;
     subject->intake = self;
     TAILQ_INSERT_TAIL(&map->intakes, self, link);
-    ledger_touch(map, subject);
+    tracker_touch(map, subject);
     return self;
 }
 
@@ -65,7 +65,7 @@ uint32_t intakes_width(const atlas *map, const node_set *avoid)
 
 intake *intakes_open(atlas *map, const node_set *avoid)
 {
-    volume *subject = ledger_add_volume(map, atlas_new_id(map), VOLUME_OPENING);
+    volume *subject = tracker_add_volume(map, atlas_new_id(map), VOLUME_OPENING);
     placement_request request = request_without(avoid);
     uint64_t size_bytes = map->settings->volume_size_bytes;
     while (request.beside.count < map->settings->replicas) {
@@ -74,7 +74,7 @@ intake *intakes_open(atlas *map, const node_set *avoid)
         if (!holder)
             break;
         node_set_add(&request.beside, holder);
-        ledger_place_replica(map, subject, holder);
+        tracker_place_replica(map, subject, holder);
         size_bytes = MIN(size_bytes, holder->total_bytes / holder->disks / VOLUMES_PER_DISK_MIN);
         size_bytes = MIN(size_bytes, placement_room(holder) / 2);
     }
@@ -91,7 +91,7 @@ void intakes_retire(atlas *map, volume *subject)
         return;
     subject->state = VOLUME_RETIRED;
     map->intakes_stale = true;
-    ledger_touch(map, subject);
+    tracker_touch(map, subject);
 }
 
 void intakes_seal(atlas *map, volume *subject)
@@ -103,14 +103,14 @@ void intakes_seal(atlas *map, volume *subject)
     subject->intake = NULL;
     subject->state = VOLUME_SEALED;
     map->intakes_stale = true;
-    ledger_change(map, subject);
+    tracker_change(map, subject);
 }
 
 void intakes_touch_all(atlas *map)
 {
     intake *each;
     TAILQ_FOREACH (each, &map->intakes, link)
-        ledger_touch(map, each->volume);
+        tracker_touch(map, each->volume);
 }
 
 /* Once writers have somewhere better to go, so that the missing copies can be made. */

@@ -1,8 +1,8 @@
 #include "nodes/namenode/cluster/listing.h"
 
 #include "nodes/namenode/cluster/errands.h"
-#include "nodes/namenode/cluster/ledger.h"
 #include "nodes/namenode/cluster/placement.h"
+#include "nodes/namenode/cluster/tracker.h"
 
 bool listing_can_fill(const replica *copy)
 {
@@ -53,12 +53,12 @@ static replica *least_useful(const volume *subject)
 static void delist_surplus(atlas *map, volume *subject, const survey *found)
 {
     if (found->listed == found->keepers) {
-        ledger_delist(map, least_useful(subject));
+        tracker_delist(map, least_useful(subject));
         return;
     }
     EACH_REPLICA (copy, subject)
         if (copy->listed && !(replica_counts(copy) && replica_is_staying(copy)))
-            ledger_delist(map, copy);
+            tracker_delist(map, copy);
 }
 
 /* A replica that holds nothing, and that cannot be made or is no longer needed. One that keeps
@@ -87,7 +87,7 @@ static listing_verdict add_copy(atlas *map, volume *subject, const node_set *pro
     node *holder = placement_choose(map, &request, &crowded);
     if (!holder)
         return crowded ? LISTING_CROWDED : LISTING_HOMELESS;
-    ledger_place_replica(map, subject, holder);
+    tracker_place_replica(map, subject, holder);
     return LISTING_CHANGED;
 }
 
@@ -114,7 +114,7 @@ listing_verdict listing_review(atlas *map, volume *subject, const survey *found)
     bool last_copy = found->readable == 1;
     replica *pointless = found->whole ? find_pointless(map, subject, last_copy) : NULL;
     if (pointless) {
-        ledger_delist(map, pointless);
+        tracker_delist(map, pointless);
         return LISTING_CHANGED;
     }
 
@@ -130,7 +130,7 @@ listing_verdict listing_review(atlas *map, volume *subject, const survey *found)
     if (prospects.count >= wanted || filling || !found->readable)
         return LISTING_ENOUGH;
     if (stop_leaving(subject)) {
-        ledger_touch(map, subject);
+        tracker_touch(map, subject);
         return LISTING_CHANGED;
     }
     return found->listed < LISTED_MAX ? add_copy(map, subject, &prospects) : LISTING_CROWDED;

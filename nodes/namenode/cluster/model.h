@@ -68,10 +68,11 @@ struct node {
 
     bool registering;
     bool registered;
-    bool linked;              /* we have a connection to it */
-    bool up;                  /* registered and linked */
-    bool late;                /* not up since we started, which was only a moment ago */
-    bool dead;                /* its copies are being made again elsewhere */
+    bool linked; /* we have a connection to it */
+    bool up;     /* registered and linked */
+    bool late;   /* not up since we started, which was only a moment ago */
+    bool dead;   /* its copies are being made again elsewhere */
+    int64_t up_since_us;
     int64_t down_since_us;    /* when not up */
     int64_t shunned_until_us; /* it failed to open a volume, and gets none until then */
 
@@ -182,7 +183,8 @@ struct volume {
     size_t agenda_position; /* from 1; 0 if it waits for no time */
 };
 
-#define EACH_REPLICA(copy, of) for (replica *copy = (of)->replicas; copy; copy = copy->next)
+#define EACH_REPLICA(copy, of) \
+    for (replica * (copy) = (of)->replicas; (copy); (copy) = (copy)->next)
 
 static inline peer node_peer(const node *self)
 {

@@ -1,7 +1,7 @@
 #include "nodes/namenode/cluster/outcomes.h"
 
-#include "nodes/namenode/cluster/ledger.h"
 #include "nodes/namenode/cluster/survey.h"
+#include "nodes/namenode/cluster/tracker.h"
 #include "src/base/log.h"
 #include "src/base/text.h"
 
@@ -28,9 +28,9 @@ static void try_another_round(const atlas *map, replica *copy)
 
 static void note_partial(atlas *map, replica *copy, const mend_result *result)
 {
-    ledger_set_state(map, copy, REPLICA_UNCHECKED); /* frees the last list */
-    ledger_set_state(map, copy, REPLICA_PARTIAL);
-    ledger_set_suspect(map, copy, true);
+    tracker_set_state(map, copy, REPLICA_UNCHECKED); /* frees the last list */
+    tracker_set_state(map, copy, REPLICA_PARTIAL);
+    tracker_set_suspect(map, copy, true);
     copy->missing = bytes_at(memory_text(result->missing), result->missing.size);
 
     /* The copies that we took for whole could not supply those chunks. */
@@ -38,8 +38,8 @@ static void note_partial(atlas *map, replica *copy, const mend_result *result)
         EACH_REPLICA (other, copy->volume) {
             if (!replica_counts(other) || !survey_lacks_live_slot(map, copy))
                 continue;
-            ledger_demote(map, other, REPLICA_UNCHECKED);
-            ledger_set_suspect(map, other, true);
+            tracker_demote(map, other, REPLICA_UNCHECKED);
+            tracker_set_suspect(map, other, true);
         }
     }
     back_off(map, copy, &copy->rounds,
@@ -49,8 +49,8 @@ static void note_partial(atlas *map, replica *copy, const mend_result *result)
 static void note_whole(atlas *map, const errand *task)
 {
     replica *copy = task->replica;
-    ledger_set_state(map, copy, REPLICA_WHOLE);
-    ledger_set_suspect(map, copy, false);
+    tracker_set_state(map, copy, REPLICA_WHOLE);
+    tracker_set_suspect(map, copy, false);
     if (task->reads_all)
         copy->verified_us = map->now_us;
     /* If compaction gave nothing back, doing it again at once would not either. */
@@ -77,7 +77,7 @@ static void mended(atlas *map, const errand *task, const mend_result *result)
         back_off(map, copy, &copy->rounds, FAILURE_BACKOFF_MAX_US);
         return;
     }
-    ledger_measure(map, copy, &result->replica);
+    tracker_measure(map, copy, &result->replica);
     if (result->missing.data)
         note_partial(map, copy, result);
     else
@@ -89,9 +89,9 @@ static void opened(atlas *map, const errand *task, const replica_report *report)
     replica *copy = task->replica;
     if (task->overruled)
         return;
-    ledger_measure(map, copy, report);
-    ledger_set_state(map, copy, report->open ? REPLICA_WHOLE : REPLICA_UNCHECKED);
-    ledger_set_suspect(map, copy, !report->open);
+    tracker_measure(map, copy, report);
+    tracker_set_state(map, copy, report->open ? REPLICA_WHOLE : REPLICA_UNCHECKED);
+    tracker_set_suspect(map, copy, !report->open);
     copy->rounds = 0;
 }
 
@@ -105,10 +105,10 @@ void outcomes_succeeded(atlas *map, const errand *task, const void *result)
     } else if (task->call.op == &op_open) {
         opened(map, task, result);
     } else if (task->call.op == &op_seal) {
-        ledger_measure(map, copy, result);
+        tracker_measure(map, copy, result);
         copy->open = false;
     } else {
-        ledger_remove_replica(map, copy);
+        tracker_remove_replica(map, copy);
     }
 }
 
@@ -141,8 +141,8 @@ void outcomes_failed(atlas *map, const errand *task, const shoal_error *failure)
         return;
     }
     if (failure->status == SHOAL_NOT_FOUND) {
-        ledger_demote(map, copy, REPLICA_ABSENT);
-        ledger_set_suspect(map, copy, true);
+        tracker_demote(map, copy, REPLICA_ABSENT);
+        tracker_set_suspect(map, copy, true);
         copy->open = false;
     }
     back_off(map, copy, &copy->failures, FAILURE_BACKOFF_MAX_US);

@@ -1,7 +1,7 @@
 #include "nodes/namenode/cluster/records.h"
 
-#include "nodes/namenode/cluster/ledger.h"
 #include "nodes/namenode/cluster/roster.h"
+#include "nodes/namenode/cluster/tracker.h"
 #include "src/base/log.h"
 
 #include <endian.h>
@@ -121,17 +121,17 @@ static shoal_status load_volume(atlas *map, uint64_t id, bytes value, shoal_erro
         return status;
     if (record.replicas.count > LISTED_MAX)
         return error_set(error, SHOAL_CORRUPT, "it lists %zu replicas", record.replicas.count);
-    volume *subject = ledger_add_volume(map, id, VOLUME_SEALED);
+    volume *subject = tracker_add_volume(map, id, VOLUME_SEALED);
     subject->scrubbed_us = us_of_ms(MIN(record.scrubbed_ms, (uint64_t)map->now_us / US_PER_MS));
     for (size_t i = 0; i < record.replicas.count; i++) {
         const replica_record *listed = &record.replicas.items[i];
         node *holder = roster_find(map, listed->node);
         if (!holder) /* it has been forgotten */
             continue;
-        replica *copy = ledger_add_replica(map, subject, holder, listed->id);
+        replica *copy = tracker_add_replica(map, subject, holder, listed->id);
         copy->listed = true;
         copy->suspect = listed->suspect;
-        ledger_set_state(map, copy, listed->suspect ? REPLICA_UNCHECKED : REPLICA_WHOLE);
+        tracker_set_state(map, copy, listed->suspect ? REPLICA_UNCHECKED : REPLICA_WHOLE);
     }
     return SHOAL_OK;
 }
@@ -261,10 +261,10 @@ void records_written(atlas *map, const shoal_error *failure)
     self->failure.status = SHOAL_OK;
     self->written++;
     for (size_t i = 0; i < self->current.count; i++) {
-        volume *subject = ledger_find(map, self->current.items[i].volume);
+        volume *subject = tracker_find(map, self->current.items[i].volume);
         if (subject) {
             subject->saving = false;
-            ledger_touch(map, subject);
+            tracker_touch(map, subject);
         }
     }
     clear(&self->current);

@@ -2,7 +2,7 @@
 
 #include "nodes/namenode/cluster/errands.h"
 #include "nodes/namenode/cluster/guests.h"
-#include "nodes/namenode/cluster/ledger.h"
+#include "nodes/namenode/cluster/tracker.h"
 #include "src/base/text.h"
 
 #include <stdlib.h>
@@ -13,8 +13,8 @@ enum { DISKS_MAX = 256, FOLDERS_MAX_BYTES = 1 << 20 };
 
 static void note_absent(atlas *map, replica *copy)
 {
-    ledger_demote(map, copy, REPLICA_ABSENT);
-    ledger_set_suspect(map, copy, true);
+    tracker_demote(map, copy, REPLICA_ABSENT);
+    tracker_set_suspect(map, copy, true);
     copy->open = false;
     copy->chunk_bytes = copy->chunks = 0;
 }
@@ -31,17 +31,17 @@ static replica *find_replica(volume *subject, const node *holder, uint64_t id)
 static replica *add_stray(atlas *map, volume *subject, node *holder, const replica_report *report)
 {
     if (!subject)
-        subject = ledger_add_volume(map, report->volume, VOLUME_GONE);
+        subject = tracker_add_volume(map, report->volume, VOLUME_GONE);
     EACH_REPLICA (other, subject) /* they prove themselves again before it is dropped */
         other->verified_us = 0;
-    replica *copy = ledger_add_replica(map, subject, holder, report->replica);
+    replica *copy = tracker_add_replica(map, subject, holder, report->replica);
     copy->suspect = true;
     return copy;
 }
 
 static void hear_replica(atlas *map, node *holder, const replica_report *report)
 {
-    volume *subject = ledger_find(map, report->volume);
+    volume *subject = tracker_find(map, report->volume);
     replica *copy = subject ? find_replica(subject, holder, report->replica) : NULL;
     if (report->gone) {
         if (copy)
@@ -51,17 +51,17 @@ static void hear_replica(atlas *map, node *holder, const replica_report *report)
     if (!copy)
         copy = add_stray(map, subject, holder, report);
     copy->unseen = false;
-    ledger_measure(map, copy, report);
+    tracker_measure(map, copy, report);
     if (copy->state == REPLICA_ABSENT)
-        ledger_set_state(map, copy, REPLICA_UNCHECKED);
+        tracker_set_state(map, copy, REPLICA_UNCHECKED);
 
     /* If it closed by itself, a write or a sync has failed. */
     bool failed = copy->volume->intake && !report->open && copy->state == REPLICA_WHOLE;
     /* A partial replica keeps its back-off, or copies that lack the same chunk would have each
      * other read it for ever. */
     if (failed || (report->damaged && copy->state != REPLICA_PARTIAL)) {
-        ledger_demote(map, copy, REPLICA_UNCHECKED);
-        ledger_set_suspect(map, copy, true);
+        tracker_demote(map, copy, REPLICA_UNCHECKED);
+        tracker_set_suspect(map, copy, true);
     }
 }
 
@@ -117,8 +117,8 @@ static void hear_disks(atlas *map, node *member, const heartbeat_item *beat)
     TAILQ_FOREACH (copy, &member->replicas, node_link)
         if (copy->state != REPLICA_ABSENT && !is_in_service(beat, copy->disk))
             note_absent(map, copy);
-    ledger_touch_node(map, member);
-    ledger_touch_homeless(map);
+    tracker_touch_node(map, member);
+    tracker_touch_homeless(map);
 }
 
 static bool has_had_disk_at(const node *member, bytes path)
@@ -209,7 +209,7 @@ static node *begin_registration(atlas *map, const heartbeat_item *beat, const no
     TAILQ_FOREACH (copy, &member->replicas, node_link) {
         copy->unseen = copy->state != REPLICA_ABSENT;
         if (restarted && copy->unseen)
-            ledger_demote(map, copy, REPLICA_UNCHECKED);
+            tracker_demote(map, copy, REPLICA_UNCHECKED);
     }
     return member;
 }
@@ -279,7 +279,7 @@ shoal_status reports_hear(atlas *map, const heartbeat_item *sent, const public_k
                               .node = member->id,
                               .adopt = hear_folders(map, member, &beat, memory)};
     /* A new node is not up in the moment before it has a disk. */
-    bool about_to_begin = beat.first && out->adopt.count && !member->disks;
+    bool about_to_begin = out->adopt.count && !member->disks;
     if (member->registering && !beat.more && !about_to_begin)
         end_registration(map, member);
     return SHOAL_OK;

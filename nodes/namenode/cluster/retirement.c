@@ -2,8 +2,8 @@
 
 #include "nodes/namenode/cluster/errands.h"
 #include "nodes/namenode/cluster/guests.h"
-#include "nodes/namenode/cluster/ledger.h"
 #include "nodes/namenode/cluster/placement.h"
+#include "nodes/namenode/cluster/tracker.h"
 #include "src/base/log.h"
 #include "src/base/text.h"
 
@@ -127,8 +127,8 @@ static void set_draining(atlas *map, node *member, bool draining)
              draining ? "draining" : "no longer draining");
     member->draining = draining;
     records_save_node(map, member);
-    ledger_touch_node(map, member);
-    ledger_touch_homeless(map);
+    tracker_touch_node(map, member);
+    tracker_touch_homeless(map);
 }
 
 shoal_status retirement_drain(atlas *map, bytes name, arena *memory, drain_progress *out,

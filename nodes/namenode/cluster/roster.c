@@ -1,7 +1,7 @@
 #include "nodes/namenode/cluster/roster.h"
 
 #include "nodes/namenode/cluster/errands.h"
-#include "nodes/namenode/cluster/ledger.h"
+#include "nodes/namenode/cluster/tracker.h"
 #include "src/base/log.h"
 #include "src/base/text.h"
 
@@ -93,7 +93,7 @@ static void stop_expecting(atlas *map, node *member)
 void roster_remove(atlas *map, node *member)
 {
     for (replica *copy; (copy = TAILQ_FIRST(&member->replicas));)
-        ledger_remove_replica(map, copy);
+        tracker_remove_replica(map, copy);
     stop_expecting(map, member);
     if (member->ready)
         TAILQ_REMOVE(&map->ready, member, ready_link);
@@ -135,6 +135,7 @@ static void come_up(atlas *map, node *member)
     log_info("DataNode %s is up at %s", text_quote(bytes_of(member->name)).text,
              text_quote(bytes_of(member->address)).text);
     member->up = true;
+    member->up_since_us = map->now_us;
     member->dead = false;
     member->shunned_until_us = 0;
     stop_expecting(map, member);
@@ -151,8 +152,8 @@ static void come_up(atlas *map, node *member)
     TAILQ_FOREACH (own, &member->replicas, node_link)
         EACH_REPLICA (copy, own->volume)
             copy->verified_us = copy->retry_us = copy->failures = copy->rounds = 0;
-    ledger_touch_node(map, member);
-    ledger_touch_homeless(map);
+    tracker_touch_node(map, member);
+    tracker_touch_homeless(map);
 }
 
 void roster_registered(atlas *map, node *member)
@@ -173,7 +174,7 @@ void roster_lose(atlas *map, node *member, const char *why)
     member->down_since_us = map->now_us;
     map->up_count--;
     errands_cancel(map, member);
-    ledger_touch_node(map, member);
+    tracker_touch_node(map, member);
 }
 
 static void declare_dead(atlas *map, node *member)
@@ -184,7 +185,7 @@ static void declare_dead(atlas *map, node *member)
                 text_quote(bytes_of(member->name)).text);
     member->dead = true;
     stop_expecting(map, member);
-    ledger_touch_node(map, member);
+    tracker_touch_node(map, member);
 }
 
 void roster_link(atlas *map, const char *address, bool linked)
@@ -213,7 +214,7 @@ static void sweep_node(atlas *map, node *member)
     if (member->late &&
         map->now_us >= map->started_us + LATE_GRACES * us_of_ms(settings->start_grace_ms)) {
         stop_expecting(map, member);
-        ledger_touch_node(map, member);
+        tracker_touch_node(map, member);
     }
     int64_t wait_ms = (map->now_us - member->down_since_us) / US_PER_MS;
     if (!member->up && wait_ms >= (int64_t)settings->dead_after_ms &&

@@ -20,7 +20,7 @@ node *roster_first(const atlas *map);
 node *roster_next(const node *member);
 
 #define EACH_NODE(member, map) \
-    for (node *member = roster_first(map); member; member = roster_next(member))
+    for (node * (member) = roster_first(map); (member); (member) = roster_next(member))
 
 node *roster_find(const atlas *map, uint64_t id);
 node *roster_named(const atlas *map, bytes name);

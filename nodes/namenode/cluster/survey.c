@@ -1,7 +1,7 @@
 #include "nodes/namenode/cluster/survey.h"
 
 #include "nodes/namenode/cluster/errands.h"
-#include "nodes/namenode/cluster/ledger.h"
+#include "nodes/namenode/cluster/tracker.h"
 
 enum {
     RECORD_OVERHEAD_BYTES = 32, /* roughly, so that many tiny dead chunks count too */
@@ -144,8 +144,8 @@ void survey_account(atlas *map, volume *subject)
 
     bool stuck = false;
     EACH_REPLICA (copy, subject) {
-        ledger_charge(copy, copy->listed && !copy->leaving ? subject->live.bytes : 0,
-                      promised_bytes(copy));
+        tracker_charge(copy, copy->listed && !copy->leaving ? subject->live.bytes : 0,
+                       promised_bytes(copy));
         stuck |= copy->node->up && copy->failures >= ERRAND_FAILURES_STUCK;
     }
     if (!stuck)

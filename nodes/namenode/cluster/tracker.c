@@ -1,23 +1,23 @@
-#include "nodes/namenode/cluster/ledger.h"
+#include "nodes/namenode/cluster/tracker.h"
 
 #include "nodes/namenode/cluster/errands.h"
 
 #include <stdlib.h>
 
-volume *ledger_find(const atlas *map, uint64_t id)
+volume *tracker_find(const atlas *map, uint64_t id)
 {
     table_entry *entry = table_find(&map->volumes, table_key(&id));
     return entry ? CONTAINER_OF(entry, volume, entry) : NULL;
 }
 
-volume *ledger_add_volume(atlas *map, uint64_t id, volume_state state)
+volume *tracker_add_volume(atlas *map, uint64_t id, volume_state state)
 {
     volume *subject = memory_new(sizeof *subject);
     subject->id = id;
     subject->state = state;
     subject->scrubbed_us = map->now_us;
     table_add(&map->volumes, &subject->entry, table_key(&subject->id));
-    ledger_touch(map, subject);
+    tracker_touch(map, subject);
     return subject;
 }
 
@@ -30,14 +30,14 @@ static void tally(const replica *copy, int step)
 static void release(replica *copy)
 {
     tally(copy, -1);
-    ledger_charge(copy, 0, 0);
+    tracker_charge(copy, 0, 0);
     TAILQ_REMOVE(&copy->node->replicas, copy, node_link);
     copy->node->replica_count--;
     free((void *)copy->missing.data);
     free(copy);
 }
 
-void ledger_remove_volume(atlas *map, volume *subject)
+void tracker_remove_volume(atlas *map, volume *subject)
 {
     for (replica *copy = subject->replicas, *next; copy; copy = next) {
         next = copy->next;
@@ -46,13 +46,13 @@ void ledger_remove_volume(atlas *map, volume *subject)
     if (subject->intake)
         TAILQ_REMOVE(&map->intakes, subject->intake, link);
     free(subject->intake);
-    ledger_enqueue(subject, NULL);
+    tracker_enqueue(subject, NULL);
     agenda_remove(&map->agenda, subject);
     table_remove(&map->volumes, &subject->entry);
     free(subject);
 }
 
-void ledger_enqueue(volume *subject, volume_queue *queue)
+void tracker_enqueue(volume *subject, volume_queue *queue)
 {
     if (subject->queue)
         TAILQ_REMOVE(subject->queue, subject, queue_link);
@@ -61,39 +61,39 @@ void ledger_enqueue(volume *subject, volume_queue *queue)
         TAILQ_INSERT_TAIL(queue, subject, queue_link);
 }
 
-void ledger_touch(atlas *map, volume *subject)
+void tracker_touch(atlas *map, volume *subject)
 {
     if (subject->intake) { /* writers may be waiting for it */
-        ledger_enqueue(subject, NULL);
+        tracker_enqueue(subject, NULL);
         subject->queue = &map->touched;
         TAILQ_INSERT_HEAD(&map->touched, subject, queue_link);
     } else if (subject->queue != &map->touched) {
-        ledger_enqueue(subject, &map->touched);
+        tracker_enqueue(subject, &map->touched);
     }
 }
 
-void ledger_touch_node(atlas *map, node *holder)
+void tracker_touch_node(atlas *map, node *holder)
 {
     replica *copy;
     TAILQ_FOREACH (copy, &holder->replicas, node_link)
-        ledger_touch(map, copy->volume);
+        tracker_touch(map, copy->volume);
     map->intakes_stale = true;
 }
 
-void ledger_touch_homeless(atlas *map)
+void tracker_touch_homeless(atlas *map)
 {
     for (volume *subject; (subject = TAILQ_FIRST(&map->homeless));)
-        ledger_touch(map, subject);
+        tracker_touch(map, subject);
     map->intakes_stale = true;
 }
 
-void ledger_change(atlas *map, volume *subject)
+void tracker_change(atlas *map, volume *subject)
 {
     subject->dirty = true;
-    ledger_touch(map, subject);
+    tracker_touch(map, subject);
 }
 
-replica *ledger_add_replica(atlas *map, volume *subject, node *holder, uint64_t id)
+replica *tracker_add_replica(atlas *map, volume *subject, node *holder, uint64_t id)
 {
     replica *copy = memory_new(sizeof *copy);
     copy->id = id;
@@ -106,29 +106,29 @@ replica *ledger_add_replica(atlas *map, volume *subject, node *holder, uint64_t 
     TAILQ_INSERT_TAIL(&holder->replicas, copy, node_link);
     holder->replica_count++;
     tally(copy, 1);
-    ledger_touch(map, subject);
+    tracker_touch(map, subject);
     return copy;
 }
 
-replica *ledger_place_replica(atlas *map, volume *subject, node *holder)
+replica *tracker_place_replica(atlas *map, volume *subject, node *holder)
 {
-    replica *copy = ledger_add_replica(map, subject, holder, atlas_new_id(map));
+    replica *copy = tracker_add_replica(map, subject, holder, atlas_new_id(map));
     copy->listed = true;
     copy->suspect = subject->state == VOLUME_SEALED;
-    ledger_charge(copy, subject->live.bytes, subject->live.bytes);
-    ledger_change(map, subject);
+    tracker_charge(copy, subject->live.bytes, subject->live.bytes);
+    tracker_change(map, subject);
     return copy;
 }
 
-void ledger_delist(atlas *map, replica *copy)
+void tracker_delist(atlas *map, replica *copy)
 {
-    ledger_set_suspect(map, copy, true);
+    tracker_set_suspect(map, copy, true);
     copy->listed = copy->leaving = false;
     copy->retry_us = copy->failures = 0;
-    ledger_change(map, copy->volume);
+    tracker_change(map, copy->volume);
 }
 
-void ledger_remove_replica(atlas *map, replica *copy)
+void tracker_remove_replica(atlas *map, replica *copy)
 {
     volume *subject = copy->volume;
     subject->dirty |= copy->listed;
@@ -137,10 +137,10 @@ void ledger_remove_replica(atlas *map, replica *copy)
         place = &(*place)->next;
     *place = copy->next;
     release(copy);
-    ledger_touch(map, subject);
+    tracker_touch(map, subject);
 }
 
-void ledger_set_state(atlas *map, replica *copy, replica_state state)
+void tracker_set_state(atlas *map, replica *copy, replica_state state)
 {
     tally(copy, -1);
     copy->state = state;
@@ -149,10 +149,10 @@ void ledger_set_state(atlas *map, replica *copy, replica_state state)
         free((void *)copy->missing.data);
         copy->missing = bytes_at(NULL, 0);
     }
-    ledger_touch(map, copy->volume);
+    tracker_touch(map, copy->volume);
 }
 
-void ledger_set_suspect(atlas *map, replica *copy, bool suspect)
+void tracker_set_suspect(atlas *map, replica *copy, bool suspect)
 {
     if (copy->suspect == suspect)
         return;
@@ -160,27 +160,27 @@ void ledger_set_suspect(atlas *map, replica *copy, bool suspect)
     copy->suspect = suspect;
     tally(copy, 1);
     if (copy->listed)
-        ledger_change(map, copy->volume);
+        tracker_change(map, copy->volume);
 }
 
-void ledger_demote(atlas *map, replica *copy, replica_state state)
+void tracker_demote(atlas *map, replica *copy, replica_state state)
 {
-    ledger_set_state(map, copy, state);
+    tracker_set_state(map, copy, state);
     copy->verified_us = 0;
     if (copy->errand)
         copy->errand->overruled = true;
 }
 
-void ledger_measure(atlas *map, replica *copy, const replica_report *report)
+void tracker_measure(atlas *map, replica *copy, const replica_report *report)
 {
     copy->disk = report->disk;
     copy->chunk_bytes = report->chunk_bytes;
     copy->chunks = report->chunks;
     copy->open = report->open;
-    ledger_touch(map, copy->volume);
+    tracker_touch(map, copy->volume);
 }
 
-void ledger_charge(replica *copy, uint64_t held_bytes, uint64_t promised_bytes)
+void tracker_charge(replica *copy, uint64_t held_bytes, uint64_t promised_bytes)
 {
     node *holder = copy->node;
     holder->held_bytes -= copy->held_bytes;
