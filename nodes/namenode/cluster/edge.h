@@ -27,6 +27,7 @@ struct cluster {
     /* The record batch that the writer has. */
     writer_job job;
     const record_batch *writing;
+    size_t applied; /* of its changes; the writer's, while it has the job */
     shoal_error write_failure;
     task written;
     bool starting;

@@ -116,10 +116,11 @@ static shoal_status advance_live_set(batch *changes, const record_change *change
 
 static shoal_status apply(writer_job *job, batch *changes, shoal_error *error)
 {
-    const record_batch *records = CONTAINER_OF(job, cluster, job)->writing;
+    cluster *self = CONTAINER_OF(job, cluster, job);
+    const record_batch *records = self->writing;
     shoal_status status = SHOAL_OK;
-    for (size_t i = 0; i < records->count && status == SHOAL_OK; i++) {
-        const record_change *change = &records->items[i];
+    while (self->applied < records->count && status == SHOAL_OK && !batch_is_full(changes)) {
+        const record_change *change = &records->items[self->applied++];
         bytes key = bytes_at(change->key, sizeof change->key);
         if (change->value.data)
             batch_put(changes, key, change->value);
@@ -128,6 +129,7 @@ static shoal_status apply(writer_job *job, batch *changes, shoal_error *error)
         if (change->volume)
             status = advance_live_set(changes, change, error);
     }
+    job->unfinished = self->applied < records->count;
     return status;
 }
 
@@ -145,6 +147,8 @@ static void on_written(task *work)
 static void on_done(writer_job *job, const shoal_error *failure)
 {
     cluster *self = CONTAINER_OF(job, cluster, job);
+    if (job->unfinished && !failure)
+        return;
     self->write_failure = failure ? *failure : (shoal_error){SHOAL_OK};
     loop_post(self->events, &self->written, on_written);
 }
@@ -153,6 +157,7 @@ void edge_write(void *context, const record_batch *changes)
 {
     cluster *self = context;
     self->writing = changes;
+    self->applied = 0;
     self->job = (writer_job){.apply = apply, .done = on_done};
     writer_submit(self->writer, &self->job);
 }
