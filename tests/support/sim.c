@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #define TICK_US (5 * US_PER_MS)
+#define PROOF_US (20 * US_PER_S) /* with time for a result to be held up */
 
 typedef enum { EVENT_ORDER, EVENT_RESULT, EVENT_HEARTBEAT, EVENT_REPLY, EVENT_WRITE } event_kind;
 
@@ -155,6 +156,11 @@ static bool port_link(void *context, const node *target)
 
 static void port_send(void *context, errand *task)
 {
+    sim *self = context;
+    if (task->call.op == &op_drop) {
+        const sim_volume *subject = sim_volume_of(self, task->item.order.volume);
+        assert_true(!subject->live || self->now_us < subject->proven_us + PROOF_US);
+    }
     sim_event *event =
         new_event(context, EVENT_ORDER, sim_node_at(context, bytes_of(task->node->address)));
     event->task = task;

@@ -3,7 +3,8 @@
  *
  * Heartbeats, orders, results and journal writes each take a random time, so they overtake one
  * another. A volume has 64 slots, which makes a set of slots one word. The test fails if a slot is
- * granted twice, or if an order destroys the last good copy of a live chunk.
+ * granted twice, if a copy is dropped when no other has just been read through, or if an order
+ * destroys the last good copy of a live chunk.
  */
 #pragma once
 
@@ -23,6 +24,7 @@ typedef struct {
     bool open;
     uint64_t live;
     uint64_t granted;
+    int64_t proven_us; /* when one of its copies was last read through and found whole */
     int64_t harmed_us; /* when a fault last hit one of its copies */
 } sim_volume;
 

@@ -245,12 +245,15 @@ static shoal_status mend(sim_node *self, sim_copy *copy, const mend_item *item, 
     uint64_t wanted = live & ~(copy ? copy->held & ~bad : 0);
     if ((uint64_t)count_of(wanted) * SIM_CHUNK_BYTES > free_bytes(self))
         return error_set(error, SHOAL_NO_SPACE, "the disk is full");
+    bool reads_all = item->verify || item->create;
     if (!copy)
         copy = sim_node_add_copy(self, item->order.volume, item->order.replica);
 
     uint64_t missing = fetch(self, item, wanted, &out->sources_replied);
     uint64_t fetched = wanted & ~missing;
     copy->rotten &= ~fetched;
+    if (reads_all && !missing && !(copy->rotten & live))
+        sim_volume_of(world, copy->volume)->proven_us = world->now_us;
     copy->open = copy->damaged = false;
     sim_node_set_held(self, copy, copy->held | fetched);
     if (item->compact && !missing) {
