@@ -123,7 +123,7 @@ void datanode_stop(datanode **self)
 static shoal_status start_role(const void *given, void **server, shoal_error *error)
 {
     const datanode_settings *settings = given;
-    disk *disks[DATA_DIRS_MAX];
+    disk *disks[DATA_DIRS_MAX] = {0};
     for (size_t i = 0; i < settings->data_dirs.count; i++)
         disks[i] = disk_new_local(settings->data_dirs.items[i]);
     datanode *node = NULL;

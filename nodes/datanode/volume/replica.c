@@ -210,7 +210,7 @@ shoal_status replica_commit(replica *self, shoal_error *error)
 
 void replica_judge(replica *self, uint32_t slot, bool bad)
 {
-    if (slot_index_get(&self->index, slot).bad != bad)
+    if ((bool)slot_index_get(&self->index, slot).bad != bad)
         replica_advance(self, &(index_step){slot, bad ? STEP_BAD : STEP_GOOD, 0}, 1);
 }
 
