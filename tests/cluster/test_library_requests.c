@@ -46,6 +46,7 @@ static shoal_status attempt(shoal *client, shoal_request request)
 static void require_bytes(shoal *client, shoal_request request, bytes expected)
 {
     shoal_result *result = call(client, request);
+    assert_non_null(expected.data);
     assert_int_equal(result->size, expected.size);
     assert_true(bytes_equal(bytes_at(result->data, result->size), expected));
     shoal_result_free(&result);
