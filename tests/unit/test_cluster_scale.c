@@ -66,8 +66,9 @@ static void work_follows_what_changed_and_not_the_size_of_the_cluster(void **sta
     assert_int_equal(world->counts.mends, 0);
     assert_true(world->map->totals.volumes >= volumes);
     print_phase(world, "NameNode restarts");
-    printf("%zu bytes of memory a volume\n",
-           (mallinfo2().uordblks + mallinfo2().hblkhd - before_bytes) / volumes);
+    if (test_at_full_size()) /* a sanitizer's allocator keeps no such count */
+        printf("%zu bytes of memory a volume\n",
+               (mallinfo2().uordblks + mallinfo2().hblkhd - before_bytes) / volumes);
     sim_run(world, 20000);
     memset(&world->counts, 0, sizeof world->counts);
 
