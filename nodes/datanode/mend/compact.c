@@ -7,6 +7,7 @@
 #include "nodes/datanode/keeper.h"
 #include "nodes/datanode/mend/job.h"
 #include "src/base/bitmap.h"
+#include "src/base/log.h"
 
 /* The size that the file would have afterwards. */
 static uint64_t compacted_size(mend_job *self)
@@ -68,6 +69,7 @@ static shoal_status rewrite(mend_job *self, shoal_error *error)
         return status;
     }
     self->held = next;
+    log_info("compacted %s", old->replica.file.name);
     return holding_remove(self->node, old, error);
 }
 

@@ -133,6 +133,9 @@ static shoal_status mend(mend_job *self, shoal_error *error)
     if (status != SHOAL_OK)
         return status;
     status = mend_held(self, error);
+    if (self->result.fetched_chunks > 0)
+        log_info("repaired %s from other copies; chunks fetched: %" PRIu32,
+                 self->held->replica.file.name, self->result.fetched_chunks);
     self->result.replica = catalog_report(self->held);
     if (self->lacking_count > 0)
         self->result.missing = buffer_bytes(&self->lacking);
