@@ -151,7 +151,7 @@ static void free_event(sim *self, sim_event *event)
 static bool port_link(void *context, const node *target)
 {
     const sim_node *member = sim_node_at(context, bytes_of(target->address));
-    return member && member->running;
+    return member && member->running && !member->unreachable;
 }
 
 static void port_send(void *context, errand *task)
@@ -309,7 +309,7 @@ void sim_run(sim *self, int64_t time_ms)
 void sim_link(sim *self, sim_node *member)
 {
     if (self->map)
-        roster_link(self->map, member->address, member->running);
+        roster_link(self->map, member->address, member->running && !member->unreachable);
     self->step_us = 0;
 }
 

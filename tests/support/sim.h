@@ -56,7 +56,8 @@ typedef struct {
 
     bool running;
     bool frozen;
-    bool beating; /* a heartbeat is in flight */
+    bool unreachable; /* the NameNode hears it, but cannot connect to it. See sim_link() */
+    bool beating;     /* a heartbeat is in flight */
     uint64_t incarnation;
     uint64_t epoch; /* that it is registered with, or 0 */
     int64_t beat_us;

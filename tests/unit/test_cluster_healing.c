@@ -49,6 +49,22 @@ static void dead_node_is_replaced_and_its_copies_dropped_when_it_returns(void **
     SIM_UNTIL(world, 5000, sim_is_healed(world));
 }
 
+static void surplus_copies_are_dropped_from_a_node_that_reports_before_it_is_up(void **state)
+{
+    sim *world = sim_begin(state, 4);
+    sim_fill(world, 4);
+    sim_node *lost = sim_holder(world, sim_sealed_volume(world, 0)->id, 0);
+    sim_node_kill(lost);
+    SIM_UNTIL(world, 700000, sim_is_healed(world) && world->counts.fetched_chunks > 0);
+    lost->unreachable = true;
+    sim_node_start(lost);
+    sim_run(world, 2000);
+    assert_true(lost->epoch != 0);
+    lost->unreachable = false;
+    sim_link(world, lost);
+    SIM_UNTIL(world, 30000, sim_is_healed(world));
+}
+
 static void returning_node_is_checked_and_fetches_only_what_it_lacks(void **state)
 {
     sim *world = sim_begin(state, 3);
@@ -294,6 +310,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SIM_TEST(dead_node_is_replaced_and_its_copies_dropped_when_it_returns),
+        SIM_TEST(surplus_copies_are_dropped_from_a_node_that_reports_before_it_is_up),
         SIM_TEST(returning_node_is_checked_and_fetches_only_what_it_lacks),
         SIM_TEST(last_copy_is_doubled_without_waiting),
         SIM_TEST(volume_with_fewest_copies_is_repaired_first),

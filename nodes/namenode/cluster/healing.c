@@ -71,8 +71,10 @@ static bool forget_strays(review *self, bool needless)
     bool forgot = false;
     for (replica *copy = self->subject->replicas, *next; copy; copy = next) {
         next = copy->next;
-        /* A node that is down reports its strays again when it is back. */
-        if (!copy->listed && (copy->state == REPLICA_ABSENT || (needless && !copy->node->up))) {
+        /* A node reports its strays again when it next registers. Not being up is not enough: it
+         * may be part of the way through registering, or waiting for our connection. */
+        bool will_report = !copy->node->registered && !copy->node->registering;
+        if (!copy->listed && (copy->state == REPLICA_ABSENT || (needless && will_report))) {
             tracker_remove_replica(self->map, copy);
             forgot = true;
         }
