@@ -80,4 +80,5 @@ clean:
 	rm -rf build
 
 include tests/tests.mk
+include tests/chaos/chaos.mk
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -1,0 +1,120 @@
+/* Clients work a cluster while it is being broken, and all that they saw must keep the promises. */
+#include "src/base/clock.h"
+#include "tests/chaos/crowd.h"
+#include "tests/chaos/nemesis.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { DEFAULT_SECONDS = 20, SECONDS_MAX = 3600, CHANGES_MIN = 200 };
+
+static int64_t run_seconds;
+static bool ran_as_root;
+
+static void destroy_chronicle(void *record)
+{
+    chronicle_destroy(&(chronicle *){record});
+}
+
+static void report_requests(chronicle_tally tally, uint64_t streams)
+{
+    printf("requests:   ");
+    for (room_act act = 0; act < ACT_COUNT; act++)
+        printf(" %" PRIu64 " %s,", tally.by_act[act], room_act_name(act));
+    printf(" of which %" PRIu64 " streams, in %" PRIu64 " rooms\n", streams, tally.rooms);
+    printf("outcomes:   ");
+    for (shoal_status status = 0; status < COUNT_OF(tally.by_status); status++) {
+        if (tally.by_status[status] > 0)
+            printf("%s %" PRIu64 " %s", status ? "," : "", tally.by_status[status],
+                   shoal_status_name(status));
+    }
+    printf("\n");
+}
+
+static void require_good_history(chronicle *record)
+{
+    size_t bad = chronicle_judge(record);
+    if (bad > 0)
+        FAIL("rooms with a history that breaks a promise: %zu", bad);
+}
+
+static void require_success(testbed *bed, const char *const *command)
+{
+    subprocess_result result = testbed_shoal(bed, command);
+    if (result.status != 0)
+        FAIL("shoal %s ended with status %d:\n%s%s", command[0], result.status, result.out,
+             result.err);
+    subprocess_result_free(&result);
+}
+
+/* Nothing that a crash or a failed request left behind may hold on to space. */
+static void require_no_leak(testbed *bed)
+{
+    enum { EMPTY_FOLDER_BYTES = 32 << 10 };
+    require_success(bed, WORDS("rm", "-r", "/rooms"));
+    WAIT_UNTIL(testbed_status(bed).files == 0 && testbed_status(bed).bytes == 0);
+    for (size_t i = 0; i < bed->datanode_count; i++)
+        WAIT_UNTIL(scratch_disk_bytes(bed->datanodes[i]->data_dir.text) < EMPTY_FOLDER_BYTES);
+}
+
+static void run_chaos(testbed *bed, nemesis *enemy)
+{
+    chronicle *record = chronicle_new();
+    testbed_defer(bed, destroy_chronicle, record);
+    crowd *clients = crowd_start(bed, record);
+    int64_t began_us = clock_now_us();
+    while (clock_now_us() - began_us < run_seconds * US_PER_S ||
+           !nemesis_has_tried_everything(enemy))
+        nemesis_run_round(enemy);
+    int64_t lasted_s = (clock_now_us() - began_us) / US_PER_S;
+
+    /* The clients that lived through it all must get on again, unaided. */
+    uint64_t changes = chronicle_so_far(record).changes;
+    WAIT_UNTIL(chronicle_so_far(record).changes >= changes + CHANGES_MIN);
+    uint64_t streams = crowd_stop(clients);
+    printf("lasted:      %" PRId64 " s\n", lasted_s);
+    report_requests(chronicle_so_far(record), streams);
+    require_good_history(record);
+
+    nemesis_require_recovery(enemy);
+    nemesis_report(enemy);
+    crowd_read_everything(clients);
+    require_good_history(record);
+    require_success(bed, WORDS("check"));
+    require_success(bed, WORDS("status"));
+    require_no_leak(bed);
+    printf("Every promise was kept, and the cluster is healthy.\n");
+}
+
+static void promises_hold_through_every_fault(testbed *bed)
+{
+    nemesis *enemy = nemesis_start(bed, true);
+    ran_as_root = true;
+    run_chaos(bed, enemy);
+}
+
+static void promises_hold_through_the_faults_that_need_no_root(testbed *bed)
+{
+    run_chaos(bed, nemesis_start(bed, false));
+}
+
+static bool read_seconds(const char *text)
+{
+    char *end = NULL;
+    run_seconds = text && *text ? strtoll(text, &end, 10) : DEFAULT_SECONDS;
+    return (!end || !*end) && run_seconds >= 1 && run_seconds <= SECONDS_MAX;
+}
+
+int main(void)
+{
+    if (!read_seconds(getenv("CHAOS_SECONDS"))) {
+        (void)fprintf(stderr, "SECONDS must be a whole number from 1 to %d\n", SECONDS_MAX);
+        return EXIT_FAILURE;
+    }
+    const struct CMUnitTest full[] = {TESTBED_TEST(promises_hold_through_every_fault)};
+    const struct CMUnitTest reduced[] = {
+        TESTBED_TEST(promises_hold_through_the_faults_that_need_no_root)};
+    int failures = cmocka_run_group_tests(full, NULL, NULL);
+    return failures || ran_as_root ? failures : cmocka_run_group_tests(reduced, NULL, NULL);
+}
