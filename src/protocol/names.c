@@ -76,10 +76,8 @@ static const wire_field change_stamp_fields[] = {
 static const wire_schema change_stamp_schema = WIRE_SCHEMA(change_stamp, change_stamp_fields);
 
 static const wire_field change_result_fields[] = {
-    WIRE_FIELD(change_result, version, WIRE_BINARY),
-    WIRE_FIELD(change_result, size, WIRE_U64),
-    WIRE_FIELD(change_result, crc32c, WIRE_U32),
-    WIRE_FIELD(change_result, upload, WIRE_BINARY),
+    WIRE_FIELD(change_result, version, WIRE_BINARY), WIRE_FIELD(change_result, size, WIRE_U64),
+    WIRE_FIELD(change_result, crc32c, WIRE_U32),     WIRE_FIELD(change_result, upload, WIRE_BINARY),
     WIRE_FIELD(change_result, idle_ms, WIRE_U64),
 };
 const wire_schema change_result_schema = WIRE_SCHEMA(change_result, change_result_fields);
