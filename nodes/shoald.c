@@ -2,6 +2,7 @@
 #include "broker/broker.h"
 #include "nodes/roles.h"
 #include "src/base/log.h"
+#include "src/base/standard_streams.h"
 
 #include <signal.h>
 #include <sodium/core.h>
@@ -70,6 +71,7 @@ static bool is_option(const char *argument, const char *option)
 
 int main(int count, char **arguments)
 {
+    standard_streams_reserve();
     if (count == 2 && (is_option(arguments[1], "--help") || is_option(arguments[1], "-h")))
         return fputs(usage, stdout) < 0;
     if (count == 2 && is_option(arguments[1], "--version"))

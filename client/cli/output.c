@@ -1,10 +1,10 @@
 #include "client/cli/output.h"
 
 #include "src/base/memory.h"
+#include "src/base/standard_streams.h"
 #include "src/base/text.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <sodium.h>
 #include <stdatomic.h>
@@ -18,13 +18,7 @@ static atomic_int failure_code;
 void output_begin(void)
 {
     signal(SIGPIPE, SIG_IGN);
-
-    /* If a standard descriptor is closed, a socket would take its number and get our output. One
-     * that is open the wrong way round holds the place, and still fails when it is used. */
-    for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
-        if (fcntl(descriptor, F_GETFD) < 0 &&
-            open("/dev/null", descriptor == STDIN_FILENO ? O_WRONLY : O_RDONLY) < 0)
-            abort();
+    standard_streams_reserve();
 }
 
 int output_end(int exit_status)

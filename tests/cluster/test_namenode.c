@@ -1,9 +1,11 @@
 /* The namespace as a real NameNode serves it. Links and directories need no DataNode. */
 #include "src/protocol/names.h"
-#include "tests/support/testbed.h"
+#include "tests/support/expect.h"
 
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 enum { LINKS = 4000 }; /* with their attributes, enough to fill several batches and tables */
 
@@ -81,6 +83,26 @@ static void retry_across_a_kill_is_not_applied_again(testbed *bed)
     ASSERT_OK(shoal_stat(bed->client, "/a", NULL, &error), &error);
 }
 
+static void log_goes_into_no_file_when_standard_error_is_closed(testbed *bed)
+{
+    start_alone(bed, NULL);
+    shoal_error error;
+    ASSERT_OK(shoal_mkdir(bed->client, "/a", &error), &error);
+    testbed_kill(bed->namenode);
+
+    char *shoald = test_build_path("bin/shoald");
+    subprocess unheard = subprocess_start(
+        &(subprocess_plan){.arguments = WORDS("sh", "-c", "exec \"$@\" >&- 2>&-", "sh", shoald,
+                                              bed->namenode->config.text)});
+    free(shoald);
+    ASSERT_OK(shoal_stat(bed->client, "/a", NULL, &error), &error);
+    subprocess_signal(&unheard, SIGTERM);
+    EXPECT_RESULT(subprocess_finish(&unheard), 0, "");
+
+    testbed_run(bed->namenode);
+    ASSERT_OK(shoal_stat(bed->client, "/a", NULL, &error), &error);
+}
+
 static void idle_upload_expires_by_itself(testbed *bed)
 {
     start_alone(bed, "upload_expiry = 100ms");
@@ -101,6 +123,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TESTBED_TEST(heaviest_entries_are_all_there_after_a_kill),
         TESTBED_TEST(retry_across_a_kill_is_not_applied_again),
+        TESTBED_TEST(log_goes_into_no_file_when_standard_error_is_closed),
         TESTBED_TEST(idle_upload_expires_by_itself),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
