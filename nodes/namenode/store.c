@@ -12,10 +12,14 @@ enum {
     /* A table is compacted soon if any so many keys in a row include so many deletions. */
     DELETION_WINDOW = 4096,
     DELETION_TRIGGER = 3072,
+    /* More than all the usual write buffers together, and so than a journal's batches need. */
+    HOLDING_BUFFER_BYTES = 64 << 20,
 };
 
 /* The write buffer's size also bounds the journal, and so the time that a restart takes. */
-static const char TUNING[] = "write_buffer_size=16M; max_write_buffer_number=3;"
+#define WRITE_BUFFER_SIZE "16M"
+
+static const char TUNING[] = "write_buffer_size=" WRITE_BUFFER_SIZE "; max_write_buffer_number=3;"
                              "memtable_whole_key_filtering=true;"
                              "memtable_prefix_bloom_size_ratio=0.02;"
                              "allow_concurrent_memtable_write=false;"
@@ -35,6 +39,7 @@ struct store {
     rocksdb_t *db;
     value_cache *cache;
     rocksdb_writeoptions_t *unlogged;
+    bool holds_tables_back;
     _Atomic uint64_t batch_number;
 };
 
@@ -121,6 +126,10 @@ static shoal_status open_database(store *self, uint64_t cache_bytes, shoal_error
     rocksdb_options_add_compact_on_deletion_collector_factory(options, DELETION_WINDOW,
                                                               DELETION_TRIGGER);
     set_table_options(options, cache_bytes);
+    /* Once a table has failed to fit RocksDB refuses every write, and a start needs a few. */
+    self->holds_tables_back = self->folder.was_short;
+    if (self->holds_tables_back)
+        rocksdb_options_set_write_buffer_size(options, HOLDING_BUFFER_BYTES);
 
     char *path = memory_format("%s/db", self->folder.path);
     if (!message)
@@ -230,6 +239,14 @@ static shoal_status log_and_apply(store *self, batch *changes, shoal_error *erro
     return status;
 }
 
+static void resume_tables(store *self)
+{
+    char *message = NULL;
+    rocksdb_set_options(self->db, 1, (const char *[]){"write_buffer_size"},
+                        (const char *[]){WRITE_BUFFER_SIZE}, &message);
+    self->holds_tables_back = store_status(message, NULL) != SHOAL_OK;
+}
+
 shoal_status store_commit(store *self, batch *changes, shoal_error *error)
 {
     const shoal_error *unread = view_failure(batch_view(changes));
@@ -245,6 +262,8 @@ shoal_status store_commit(store *self, batch *changes, shoal_error *error)
     }
     journal_keep(self->journal);
     self->batch_number++;
+    if (self->holds_tables_back && !store_is_short_of_space(self))
+        resume_tables(self);
 
     uint64_t stored;
     if (journal_wants_recycling(self->journal) &&

@@ -149,7 +149,8 @@ shoal_status store_folder_open(store_folder *self, const char *path, shoal_error
         status = read_mark(self, error);
     else if (status == SHOAL_NOT_FOUND)
         status = begin_mark(self, error);
-    if (status == SHOAL_OK && store_folder_is_short(self))
+    self->was_short = status == SHOAL_OK && store_folder_is_short(self);
+    if (self->was_short)
         shed_ballast(self);
     return status;
 }

@@ -10,6 +10,7 @@ typedef struct {
     char *path;
     disk *disk;
     bool is_new;            /* until store_folder_establish(): the other files are to be made */
+    bool was_short;         /* of space, when it was opened */
     uint64_t salt;          /* random and private, for the journal's checksums */
     uint64_t durable_batch; /* when it was opened, at least this batch had been durable */
 

@@ -1,5 +1,5 @@
 /* The NameNode's store on a real disk that fills up or loses power. */
-#include "nodes/namenode/store.h"
+#include "nodes/namenode/store_private.h"
 #include "tests/support/disk_image.h"
 
 #include <stdlib.h>
@@ -90,9 +90,8 @@ static void store_reopens_on_a_full_disk(testbed *bed)
     }
 }
 
-static void writes_resume_after_rocksdb_has_run_out_of_space(testbed *bed)
+static void fill_until_a_table_does_not_fit(fixture *f)
 {
-    fixture *f = fixture_new(bed);
     /* Once the journal has grown to its full size, it is a table that first fails to fit. */
     while (f->durable < (40 << 20) / VALUE_BYTES)
         ASSERT_OK(commit(f, VALUE_BYTES), &f->error);
@@ -101,7 +100,39 @@ static void writes_resume_after_rocksdb_has_run_out_of_space(testbed *bed)
         continue;
     WAIT_UNTIL(commit(f, 100) == SHOAL_NO_SPACE && strstr(f->error.message, "database"));
     assert_holds_just_what_was_acknowledged(f);
+}
 
+static bool is_in_tables(fixture *f, uint64_t number)
+{
+    view tables;
+    uint64_t key[2];
+    view_init(&tables, f->store, READ_TABLES_ONLY);
+    bool found = view_read(&tables, key_of(key, number)).data != NULL;
+    view_free(&tables);
+    return found;
+}
+
+static void store_reopens_with_more_in_its_journal_than_the_disk_has_room_for(testbed *bed)
+{
+    fixture *f = fixture_new(bed);
+    fill_until_a_table_does_not_fit(f);
+    store_close(&f->store);
+    disk_image_fill(f->disk, 0);
+    open_store(f);
+    assert_holds_just_what_was_acknowledged(f);
+    for (int i = 0; i < 100; i++)
+        ASSERT_OK(commit(f, 100), &f->error); /* its epoch, and the DataNodes that register */
+
+    disk_image_unfill(f->disk);
+    for (int i = 0; i < 8; i++)
+        ASSERT_OK(commit(f, VALUE_BYTES), &f->error);
+    WAIT_UNTIL(is_in_tables(f, f->durable - 100));
+}
+
+static void writes_resume_after_rocksdb_has_run_out_of_space(testbed *bed)
+{
+    fixture *f = fixture_new(bed);
+    fill_until_a_table_does_not_fit(f);
     disk_image_unfill(f->disk);
     WAIT_UNTIL(commit(f, 100) == SHOAL_OK);
     store_close(&f->store);
@@ -126,6 +157,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TESTBED_TEST(store_reopens_on_a_full_disk),
+        TESTBED_TEST(store_reopens_with_more_in_its_journal_than_the_disk_has_room_for),
         TESTBED_TEST(writes_resume_after_rocksdb_has_run_out_of_space),
         TESTBED_TEST(acknowledged_batches_survive_power_cuts),
     };
