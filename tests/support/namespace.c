@@ -10,7 +10,7 @@
 
 enum { UNFINISHED_CHANGES = 40, STEP_RECORDS = 50 };
 
-static editor *begin_job(test_names *self)
+editor *namespace_editor(test_names *self)
 {
     if (!self->changes)
         self->changes = batch_new(self->store);
@@ -45,7 +45,7 @@ int namespace_setup(void **state)
     lease_sign(&(lease){NAMESPACE_VOLUME, 0, VOLUME_SLOTS_MAX, 1 << 30}, &self->key, self->lease);
     arena_init(&self->memory, 64 << 10);
     start(self);
-    ASSERT_OK(live_set_open(begin_job(self)->changes, NAMESPACE_VOLUME, NULL), NULL);
+    ASSERT_OK(live_set_open(namespace_editor(self)->changes, NAMESPACE_VOLUME, NULL), NULL);
     namespace_open_session(self);
     return 0;
 }
@@ -83,7 +83,7 @@ void namespace_reopen(test_names *self)
 void namespace_open_session(test_names *self)
 {
     session_result opened;
-    ASSERT_OK(session_open(begin_job(self), &opened, &self->error), &self->error);
+    ASSERT_OK(session_open(namespace_editor(self), &opened, &self->error), &self->error);
     self->stamp = (change_stamp){.session = opened.session};
     namespace_commit(self);
 }
@@ -112,7 +112,8 @@ shoal_status namespace_change(test_names *self, const operation *op, void *item)
         stamp->token = token;
     }
     change_outcome outcome;
-    shoal_status status = change_apply(begin_job(self), op, item, NULL, &outcome, &self->error);
+    shoal_status status =
+        change_apply(namespace_editor(self), op, item, NULL, &outcome, &self->error);
     assert_null(view_failure(self->edit.state));
     self->outcome.is_repeat = outcome.is_repeat;
     if (status == SHOAL_OK)
@@ -221,7 +222,8 @@ size_t namespace_wait(test_names *self, uint64_t time_ms, bool space_is_short)
 {
     self->now_ms += time_ms;
     size_t steps = 0;
-    for (; reclaim_is_due(begin_job(self)->state, &self->settings, self->now_ms, space_is_short);
+    for (; reclaim_is_due(namespace_editor(self)->state, &self->settings, self->now_ms,
+                          space_is_short);
          steps++) {
         reclaim_step(&self->edit, space_is_short, STEP_RECORDS);
         namespace_commit(self);

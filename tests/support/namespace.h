@@ -37,6 +37,9 @@ typedef struct {
 int namespace_setup(void **state);
 int namespace_teardown(void **state);
 
+/* Begins a job, and a batch if there is none. */
+editor *namespace_editor(test_names *self);
+
 void namespace_commit(test_names *self);
 void namespace_drop_batch(test_names *self); /* as if it had failed */
 void namespace_reopen(test_names *self);     /* commits first */

@@ -1,4 +1,5 @@
 /* What the namespace keeps for a while: answers to retries, uploads, and removed files. */
+#include "nodes/namenode/names/reclaim.h"
 #include "tests/support/namespace.h"
 
 #include "nodes/namenode/names/tokens.h"
@@ -135,6 +136,27 @@ static void large_tree_goes_in_steps_and_at_once_when_space_is_short(void **stat
     assert_int_equal(namespace_count_keys(f, KEY_LIVE_PAGE), 0);
 }
 
+static void reclaiming_goes_on_after_a_step_whose_batch_failed(void **state)
+{
+    test_names *f = *state;
+    for (int i = 0; i < 300; i++) {
+        char path[32];
+        snprintf(path, sizeof path, "/wide/%d/file", i);
+        EXPECT(namespace_put(f, path, 1), SHOAL_OK);
+    }
+    EXPECT(namespace_remove(f, "/wide", true), SHOAL_OK);
+    size_t entries = namespace_count_keys(f, KEY_ENTRY);
+
+    /* Each directory becomes a chore, which is counted and then lost with the batch. */
+    uint64_t chores_seen = counters_read(namespace_editor(f)->state).chores;
+    reclaim_keep_up(namespace_editor(f), true, &chores_seen);
+    namespace_drop_batch(f);
+    assert_true(chores_seen > counters_read(namespace_editor(f)->state).chores);
+
+    reclaim_keep_up(namespace_editor(f), true, &chores_seen);
+    assert_true(namespace_count_keys(f, KEY_ENTRY) < entries);
+}
+
 static void garbage_is_found_after_the_clock_is_set_back(void **state)
 {
     test_names *f = *state;
@@ -242,6 +264,7 @@ int main(void)
         NAMESPACE_TEST(versions_do_not_repeat_after_a_rollback),
         NAMESPACE_TEST(removed_version_is_readable_until_it_is_due),
         NAMESPACE_TEST(large_tree_goes_in_steps_and_at_once_when_space_is_short),
+        NAMESPACE_TEST(reclaiming_goes_on_after_a_step_whose_batch_failed),
         NAMESPACE_TEST(garbage_is_found_after_the_clock_is_set_back),
         NAMESPACE_TEST(parts_join_by_number_and_lay_out_from_any_offset),
         NAMESPACE_TEST(upload_lasts_while_it_is_renewed),

@@ -4,6 +4,11 @@
 #include "nodes/namenode/names/tokens.h"
 #include "nodes/namenode/names/uploads.h"
 
+enum {
+    STEP_RECORDS = 256, /* about a millisecond of the writer's time */
+    STEP_RECORDS_MAX = 8192,
+};
+
 static chore_function *const functions[CHORE_KINDS] = {
     [CHORE_FILE] = content_reclaim,      [CHORE_TREE] = tree_reclaim,
     [CHORE_RUNS] = content_reclaim_runs, [CHORE_SESSION] = session_expire,
@@ -42,4 +47,12 @@ void reclaim_step(editor *edit, bool at_once, size_t budget)
 {
     serve_queue(edit, QUEUE_EXPIRY, edit->now_ms, budget);
     serve_queue(edit, QUEUE_GARBAGE, garbage_due_ms(edit->settings, edit->now_ms, at_once), budget);
+}
+
+void reclaim_keep_up(editor *edit, bool at_once, uint64_t *chores_seen)
+{
+    uint64_t chores = counters_read(edit->state).chores;
+    uint64_t added = chores - MIN(chores, *chores_seen); /* a failed batch takes the count back */
+    reclaim_step(edit, at_once, MIN(STEP_RECORDS + added, STEP_RECORDS_MAX));
+    *chores_seen = counters_read(edit->state).chores;
 }

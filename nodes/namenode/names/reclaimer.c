@@ -8,8 +8,6 @@
 #include <stdlib.h>
 
 enum {
-    STEP_RECORDS = 256, /* about a millisecond of the writer's time */
-    STEP_RECORDS_MAX = 8192,
     CHECK_MS_MIN = 20,
     CHECK_MS_MAX = 500,
     RETRY_MS = 5000,
@@ -29,11 +27,7 @@ static shoal_status apply_step(void *context, batch *changes, shoal_error *error
     reclaimer *self = context;
     editor *edit = &self->owner->edit;
     editor_begin(edit, changes, clock_wall_ns());
-    /* A step grows by what clients have added since the last, so they cannot outrun it. */
-    uint64_t added = counters_read(edit->state).chores - self->chores_seen;
-    reclaim_step(edit, cluster_space_is_short(self->owner->options.cluster),
-                 MIN(STEP_RECORDS + added, STEP_RECORDS_MAX));
-    self->chores_seen = counters_read(edit->state).chores;
+    reclaim_keep_up(edit, cluster_space_is_short(self->owner->options.cluster), &self->chores_seen);
     return view_failure(edit->state) ? error_copy(error, view_failure(edit->state)) : SHOAL_OK;
 }
 
