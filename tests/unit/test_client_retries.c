@@ -105,6 +105,23 @@ static void change_in_doubt_that_meets_an_expired_session_is_unknown(void **stat
     ASSERT_RECEIPT(&self->first, SHOAL_UNKNOWN_OUTCOME);
 }
 
+static void change_in_doubt_is_settled_only_by_an_answer_about_its_names(void **state)
+{
+    stage *self = *state;
+    puppet_refuse(send_first_change(self), SHOAL_UNKNOWN_OUTCOME, "the sync failed");
+    puppet_refuse(puppet_expect(&self->namenode, &op_mkdir), SHOAL_EXISTS, "it is a file");
+    ASSERT_RECEIPT(&self->first, SHOAL_EXISTS);
+
+    /* A damaged record fails a whole batch, and a NameNode of another version a whole message. */
+    static const shoal_status blind[] = {SHOAL_CORRUPT, SHOAL_INVALID, SHOAL_TOO_LARGE, SHOAL_IO};
+    for (size_t i = 0; i < COUNT_OF(blind); i++) {
+        receipt_submit(&self->first, self->client, mkdir_of("/a"));
+        puppet_refuse(puppet_expect(&self->namenode, &op_mkdir), SHOAL_UNKNOWN_OUTCOME, "sync");
+        puppet_refuse(puppet_expect(&self->namenode, &op_mkdir), blind[i], "it was not looked at");
+        ASSERT_RECEIPT(&self->first, SHOAL_UNKNOWN_OUTCOME);
+    }
+}
+
 static void cancel_is_unknown_once_sent_and_cancelled_before(void **state)
 {
     stage *self = *state;
@@ -309,6 +326,7 @@ int main(void)
         STAGED(change_whose_reply_is_lost_is_sent_again_under_its_number),
         STAGED(change_that_meets_an_expired_session_moves_to_a_new_one),
         STAGED(change_in_doubt_that_meets_an_expired_session_is_unknown),
+        STAGED(change_in_doubt_is_settled_only_by_an_answer_about_its_names),
         STAGED(cancel_is_unknown_once_sent_and_cancelled_before),
         STAGED(successor_of_an_unknown_change_carries_a_floor_above_it),
         STAGED(put_whose_commit_is_sealed_is_written_again_under_a_new_number),

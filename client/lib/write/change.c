@@ -121,11 +121,13 @@ static bool renumber(query *repeated)
 
 /* ---- Sending --------------------------------------------------------------------------------- */
 
-/* Whether the NameNode can say this without having looked for an earlier copy of the change. */
-static bool says_nothing_of_earlier_copies(shoal_status status)
+/* Whether the NameNode says this only after it has looked for an earlier copy of the change. Any
+ * other failure may be that of a whole message or batch. */
+static bool covers_earlier_copies(shoal_status status)
 {
-    return status == STATUS_EXPIRED || status == SHOAL_IO || status == SHOAL_NO_SPACE ||
-           status == SHOAL_DENIED;
+    return status == SHOAL_NOT_FOUND || status == SHOAL_EXISTS || status == SHOAL_NOT_A_DIRECTORY ||
+           status == SHOAL_IS_A_DIRECTORY || status == SHOAL_NOT_EMPTY || status == SHOAL_CHANGED ||
+           status == STATUS_SEALED;
 }
 
 static void make_unknown(shoal_error *why)
@@ -147,7 +149,7 @@ static void on_answer(query *answered, const void *result, const shoal_error *er
             log->unfenced = 0;
     }
 
-    bool unknown = error && answered->in_doubt && says_nothing_of_earlier_copies(error->status);
+    bool unknown = error && answered->in_doubt && !covers_earlier_copies(error->status);
     give_up_number(self, unknown);
     if (unknown) {
         shoal_error why = *error;
