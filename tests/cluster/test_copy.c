@@ -181,6 +181,16 @@ static void nothing_is_replaced_without_force(void **state)
                          "diff -r --no-dereference keep keep2");
 }
 
+static void get_never_replaces_a_device(void **state)
+{
+    testbed *bed = *state;
+    if (mknod(scratch_at(bed->folder, "device").text, S_IFBLK, 0) != 0)
+        skip(); /* it takes root, even for a number that no device has */
+    SCRIPT_SUCCEEDS(bed, "echo image | shoal put - /device");
+    SHOAL_ENDS(bed, 1, "is a device", "get", "-f", "/device", ".");
+    SCRIPT_SUCCEEDS(bed, "test -b device");
+}
+
 static void get_writes_through_no_link(void **state)
 {
     testbed *bed = *state;
@@ -264,6 +274,7 @@ int main(void)
         cmocka_unit_test(deep_tree_needs_few_descriptors),
         cmocka_unit_test(more_files_than_fit_in_flight),
         cmocka_unit_test(nothing_is_replaced_without_force),
+        cmocka_unit_test(get_never_replaces_a_device),
         cmocka_unit_test(get_writes_through_no_link),
         cmocka_unit_test(setuid_is_never_restored),
         cmocka_unit_test(special_files_are_skipped_in_a_tree_and_used_when_named),

@@ -105,17 +105,39 @@ static void interrupted_pipe_stores_nothing(testbed *bed)
     assert_false(is_stored(bed, "/cut"));
 }
 
-static void file_that_changes_is_not_stored(testbed *bed)
+static void require_not_stored_after(testbed *bed, const char *put, const char *change)
 {
     start_cluster(bed);
-    SCRIPT_SUCCEEDS(bed, "truncate -s 1G shrinking");
+    SCRIPT_SUCCEEDS(bed, "truncate -s 64M changing; touch -d @1 changing");
     testbed_freeze(bed->datanodes[0]);
-    subprocess copy = start_shoal(bed, WORDS("put", "shrinking", "/"));
-    WAIT_UNTIL(is_reading(&copy, "shrinking"));
-    SCRIPT_SUCCEEDS(bed, "truncate -s 1 shrinking");
+    char *shoal = test_build_path("bin/shoal");
+    subprocess copy = subprocess_start(
+        &(subprocess_plan){.arguments = WORDS("sh", "-c", put, shoal, bed->client_config.text),
+                           .folder = bed->folder});
+    free(shoal);
+    WAIT_UNTIL(is_reading(&copy, "changing"));
+    SCRIPT_SUCCEEDS(bed, change);
     testbed_thaw(bed->datanodes[0]);
     EXPECT_RESULT(subprocess_finish(&copy), 1, "changed while it was being read");
-    assert_false(is_stored(bed, "/shrinking"));
+    assert_false(is_stored(bed, "/changing"));
+}
+
+#define PUT "exec \"$0\" put --config \"$1\" "
+
+static void file_that_changes_is_not_stored(testbed *bed)
+{
+    require_not_stored_after(bed, PUT "changing /", "truncate -s 1 changing");
+}
+
+static void file_on_standard_input_that_changes_is_not_stored(testbed *bed)
+{
+    require_not_stored_after(bed, PUT "- /changing < changing", "truncate -s 1 changing");
+}
+
+static void file_that_changes_and_keeps_its_size_and_time_is_not_stored(testbed *bed)
+{
+    require_not_stored_after(bed, PUT "changing /",
+                             "echo new | dd of=changing conv=notrunc; touch -d @1 changing");
 }
 
 static void name_taken_during_a_get_is_not_replaced(testbed *bed)
@@ -183,6 +205,8 @@ int main(void)
         TESTBED_TEST(resuming_replaces_nothing),
         TESTBED_TEST(interrupted_pipe_stores_nothing),
         TESTBED_TEST(file_that_changes_is_not_stored),
+        TESTBED_TEST(file_on_standard_input_that_changes_is_not_stored),
+        TESTBED_TEST(file_that_changes_and_keeps_its_size_and_time_is_not_stored),
         TESTBED_TEST(name_taken_during_a_get_is_not_replaced),
         TESTBED_TEST(failed_write_leaves_the_old_file_and_no_litter),
         TESTBED_TEST(lost_cluster_ends_the_copy_with_one_error),

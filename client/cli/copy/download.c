@@ -165,6 +165,15 @@ static int write_entry(const entry *self, const char *name)
     return 0;
 }
 
+/* Whoever names a disk means to write to it, and a file in its place would look like success. */
+static bool would_replace_device(const entry *self, const char *name)
+{
+    struct stat found;
+    return self->into->run->settings->force &&
+           fstatat(self->into->current, name, &found, AT_SYMLINK_NOFOLLOW) == 0 &&
+           (S_ISBLK(found.st_mode) || S_ISCHR(found.st_mode));
+}
+
 static void place(const entry *self)
 {
     if (self->type == SHOAL_DIRECTORY) {
@@ -173,7 +182,9 @@ static void place(const entry *self)
         return;
     }
     const char *name = tree_reach(self->into, self->path);
-    int cause = name ? write_entry(self, name) : 0;
+    if (!name)
+        return;
+    int cause = would_replace_device(self, name) ? ENOTBLK : write_entry(self, name);
     if (cause != 0)
         tree_fail(self->into, self->path, cause);
 }

@@ -29,6 +29,10 @@ void tree_fail(const tree *self, const char *path, int cause)
     else if (cause == ELOOP)
         error_format(&error, SHOAL_NOT_A_DIRECTORY,
                      "%s is a symbolic link, and nothing is written through one", name.text);
+    else if (cause == ENOTBLK)
+        error_format(&error, SHOAL_INVALID,
+                     "%s is a device, and is not replaced: to write to it, redirect 'shoal cat'",
+                     name.text);
     else
         error_system(&error, cause, "write %s", name.text);
 

@@ -52,6 +52,15 @@ void upload_fail_remotely(transfer *run, const char *remote, const shoal_error *
     }
 }
 
+/* Unlike the other time, the status time cannot be set back. But it also moves when the file only
+ * gains or loses a name, as when an editor puts a new one in its place. */
+static bool was_touched(const struct stat *before, const struct stat *after)
+{
+    return after->st_nlink == before->st_nlink &&
+           (after->st_ctim.tv_sec != before->st_ctim.tv_sec ||
+            after->st_ctim.tv_nsec != before->st_ctim.tv_nsec);
+}
+
 /* What was read may be part old and part new if the file has changed since `before`. */
 static bool stayed_the_same(const upload *self, int descriptor, const struct stat *before)
 {
@@ -60,7 +69,8 @@ static bool stayed_the_same(const upload *self, int descriptor, const struct sta
         upload_fail_locally(self, errno);
         return false;
     }
-    if (after.st_size == before->st_size && metadata_mtime_ns(&after) == metadata_mtime_ns(before))
+    if (after.st_size == before->st_size &&
+        metadata_mtime_ns(&after) == metadata_mtime_ns(before) && !was_touched(before, &after))
         return true;
     shoal_error error;
     error_format(&error, SHOAL_CHANGED, "%s changed while it was being read, and was not stored",
@@ -190,12 +200,11 @@ static bool pump(const upload *self, int descriptor, shoal_writer *writer, uint6
     return ended && transfer_active(self->run);
 }
 
-/* `local` is NULL unless it is a regular file. */
-static void stream(const upload *self, int descriptor, const struct stat *local)
+static void stream(const upload *self, int descriptor, const struct stat *local, bool with_metadata)
 {
     shoal_request request = {.path = self->remote, .overwrite = self->run->settings->force};
     stored_metadata metadata;
-    if (local)
+    if (with_metadata)
         metadata_attach(&request, local, &metadata);
     shoal_error error;
     shoal_writer *writer;
@@ -205,7 +214,7 @@ static void stream(const upload *self, int descriptor, const struct stat *local)
     }
     uint64_t size_bytes = 0;
     if (!pump(self, descriptor, writer, &size_bytes) ||
-        (local && !stayed_the_same(self, descriptor, local)))
+        (S_ISREG(local->st_mode) && !stayed_the_same(self, descriptor, local)))
         shoal_writer_abort(&writer);
     else if (shoal_writer_commit(&writer, NULL, &error) != SHOAL_OK)
         upload_fail_remotely(self->run, self->remote, &error);
@@ -217,7 +226,11 @@ void upload_stream(const upload *self, int descriptor)
 {
     /* A larger pipe means fewer switches between us and its writer. Other files refuse this. */
     fcntl(descriptor, F_SETPIPE_SZ, STREAM_READ_BYTES);
-    stream(self, descriptor, NULL);
+    struct stat local;
+    if (fstat(descriptor, &local) == 0)
+        stream(self, descriptor, &local, false);
+    else
+        upload_fail_locally(self, errno);
 }
 
 void upload_file(const upload *self)
@@ -229,11 +242,11 @@ void upload_file(const upload *self)
     if (descriptor < 0 || fstat(descriptor, &local) != 0)
         upload_fail_locally(self, errno);
     else if (S_ISBLK(local.st_mode) && self->follow)
-        stream(self, descriptor, NULL);
+        stream(self, descriptor, &local, false);
     else if (!S_ISREG(local.st_mode))
         upload_fail_locally(self, S_ISDIR(local.st_mode) ? EISDIR : ENOTSUP);
     else if (local.st_size > WINDOW_FILE_BYTES || !send_whole(self, descriptor, &local))
-        stream(self, descriptor, &local);
+        stream(self, descriptor, &local, true);
     if (descriptor >= 0)
         close(descriptor);
 }
