@@ -12,7 +12,6 @@ typedef struct {
 } settings;
 
 #define AT(member) offsetof(settings, member)
-#define YEAR_MS (UINT64_C(365) * 24 * 60 * 60 * 1000)
 
 static const setting setting_table[] = {
     {"data_dir", SETTING_PATH, AT(data_dir), .required = true},

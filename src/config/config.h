@@ -37,6 +37,9 @@ typedef struct {
     uint64_t max; /* 0: no limit */
 } setting;
 
+/* A `max` for durations that keeps sums of times far from overflow. */
+#define YEAR_MS (UINT64_C(365) * 24 * 60 * 60 * 1000)
+
 typedef struct config config;
 
 typedef struct {

@@ -5,7 +5,6 @@
 #include <inttypes.h>
 
 #define AT(member) offsetof(cluster_settings, member)
-#define YEAR_MS (UINT64_C(365) * 24 * 60 * 60 * 1000)
 
 const setting cluster_setting_table[] = {
     {"replicas", SETTING_NUMBER, AT(replicas), "3", .min = 1, .max = REPLICAS_MAX},
