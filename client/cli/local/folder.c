@@ -1,5 +1,7 @@
 #include "client/cli/local/folder.h"
 
+#include "client/cli/setup/enrol.h"
+#include "client/cli/text_file.h"
 #include "src/base/memory.h"
 #include "src/base/text.h"
 #include "src/config/ini_file.h"
@@ -14,7 +16,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-enum { DEFAULT_PORT = 7600, DEFAULT_REPLICAS = 3 };
+enum { DEFAULT_PORT = 7600 };
 
 folder_path folder_file(const char *folder, const char *name, const char *suffix)
 {
@@ -37,17 +39,6 @@ bool folder_server_name(const char *file, char name[static NAME_MAX + 1])
     return true;
 }
 
-shoal_status folder_write(const char *path, const char *text, shoal_error *error)
-{
-    FILE *file = fopen(path, "we");
-    if (file) {
-        bool written = fputs(text, file) >= 0;
-        if (fclose(file) == 0 && written)
-            return SHOAL_OK;
-    }
-    return error_system(error, errno, "write %s", text_quote(bytes_of(path)).text);
-}
-
 shoal_status folder_lock(const char *folder, int *lock, shoal_error *error)
 {
     *lock = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
@@ -61,12 +52,35 @@ shoal_status folder_lock(const char *folder, int *lock, shoal_error *error)
 
 /* ---- Configs --------------------------------------------------------------------------------- */
 
+static bool exists(const char *path)
+{
+    return faccessat(AT_FDCWD, path, F_OK, AT_SYMLINK_NOFOLLOW) == 0;
+}
+
+static shoal_status append_keys(const char *folder, const char *name, shoal_error *error)
+{
+    folder_path config = folder_file(folder, name, ".conf");
+    bool is_namenode = strcmp(name, FOLDER_NAMENODE) == 0;
+    folder_path key_path = folder_file(folder, name, ".key");
+    enrolment member = {folder, key_path.text, name,
+                        strcmp(name, FOLDER_CLIENT) == 0 ? ACCESS_ADMIN : ACCESS_NODE};
+    public_key key;
+    shoal_status status = enrol_namenode(folder, &key, error);
+    if (status == SHOAL_OK && !is_namenode)
+        status = enrol(&member, &(public_key){0}, error);
+    if (status != SHOAL_OK)
+        return status;
+    return text_file_print(config.text, TEXT_FILE_APPEND, error, "key = %s.key\n%s = %s\n", name,
+                           is_namenode ? "keys" : "namenode_key",
+                           is_namenode ? ENROL_KEYS_FILE : key_to_text(key.bytes).text);
+}
+
 PRINTF_LIKE(5)
 static shoal_status write_config(folder_layout *layout, const char *folder, const char *name,
                                  shoal_error *error, const char *format, ...)
 {
     folder_path path = folder_file(folder, name, ".conf");
-    if (faccessat(AT_FDCWD, path.text, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
+    if (exists(path.text))
         return SHOAL_OK;
     char text[1024];
     va_list values;
@@ -74,23 +88,28 @@ static shoal_status write_config(folder_layout *layout, const char *folder, cons
     vsnprintf(text, sizeof text, format, values);
     va_end(values);
     layout->written[layout->written_count++] = memory_text(bytes_of(path.text));
-    return folder_write(path.text, text, error);
+    shoal_status status = text_file_print(path.text, TEXT_FILE_REPLACE, error, "%s", text);
+    return status == SHOAL_OK && layout->secure ? append_keys(folder, name, error) : status;
 }
 
-static shoal_status keep_listen(void *context, const ini_line *line, shoal_error *error)
+static shoal_status keep_setting(void *context, const ini_line *line, shoal_error *error)
 {
     (void)error;
     folder_layout *layout = context;
-    if (!line->problem && line->name && strcmp(line->name, "listen") == 0)
+    if (line->problem || !line->name)
+        return SHOAL_OK;
+    if (strcmp(line->name, "listen") == 0)
         snprintf(layout->namenode, sizeof layout->namenode, "%s", line->value);
+    layout->secure |= strcmp(line->name, "key") == 0;
     return SHOAL_OK;
 }
 
 /* The file may have been edited. What is wrong with it is left for the NameNode itself to say. */
-static void read_namenode_address(folder_layout *layout, const char *folder)
+static void read_namenode_config(folder_layout *layout, const char *folder)
 {
     snprintf(layout->namenode, sizeof layout->namenode, "127.0.0.1:%d", DEFAULT_PORT);
-    ini_file_read(folder_file(folder, FOLDER_NAMENODE, ".conf").text, keep_listen, layout, NULL);
+    layout->secure = false;
+    ini_file_read(folder_file(folder, FOLDER_NAMENODE, ".conf").text, keep_setting, layout, NULL);
     address parsed;
     if (address_parse(bytes_of(layout->namenode), &parsed, NULL) == SHOAL_OK)
         layout->port = parsed.port;
@@ -103,8 +122,8 @@ static shoal_status write_other_configs(folder_layout *layout, const char *folde
     if (port + FOLDER_DATANODE_PORTS + datanodes > UINT16_MAX)
         return error_set(error, SHOAL_INVALID, "port %u leaves no room for the DataNodes above it",
                          port);
-    shoal_status status = write_config(layout, folder, "client", error, "[client]\nnamenode = %s\n",
-                                       layout->namenode);
+    shoal_status status = write_config(layout, folder, FOLDER_CLIENT, error,
+                                       "[client]\nnamenode = %s\n", layout->namenode);
     if (status == SHOAL_OK)
         status = write_config(layout, folder, FOLDER_BROKER, error,
                               "[broker]\nname = broker1\nlisten = 127.0.0.1:%u\nnamenode = %s\n",
@@ -145,7 +164,7 @@ static shoal_status list_servers(folder_layout *layout, const char *folder, shoa
     return SHOAL_OK;
 }
 
-shoal_status folder_prepare(const char *folder, unsigned datanodes, uint16_t port,
+shoal_status folder_prepare(const char *folder, unsigned datanodes, uint16_t port, bool secure,
                             folder_layout *out, shoal_error *error)
 {
     *out = (folder_layout){0};
@@ -153,14 +172,20 @@ shoal_status folder_prepare(const char *folder, unsigned datanodes, uint16_t por
     if (status != SHOAL_OK)
         return status;
     if (datanodes == 0 && out->datanodes == 0)
-        datanodes = DEFAULT_REPLICAS;
-    status = write_config(
-        out, folder, FOLDER_NAMENODE, error,
-        "[namenode]\nlisten = 127.0.0.1:%d\ndata_dir = namenode\nreplicas = %zu\n",
-        port ? port : DEFAULT_PORT, MIN(MAX(datanodes, out->datanodes), (size_t)DEFAULT_REPLICAS));
+        datanodes = FOLDER_DEFAULT_REPLICAS;
+    out->secure = secure || exists(folder_file(folder, FOLDER_NAMENODE, ".key").text);
+    status =
+        write_config(out, folder, FOLDER_NAMENODE, error,
+                     "[namenode]\nlisten = 127.0.0.1:%d\ndata_dir = namenode\nreplicas = %zu\n",
+                     port ? port : DEFAULT_PORT,
+                     MIN(MAX(datanodes, out->datanodes), (size_t)FOLDER_DEFAULT_REPLICAS));
     if (status != SHOAL_OK)
         return status;
-    read_namenode_address(out, folder);
+    read_namenode_config(out, folder);
+    if (secure && !out->secure)
+        return error_set(error, SHOAL_INVALID,
+                         "%s holds a cluster without keys: give --secure a new folder",
+                         text_quote(bytes_of(folder)).text);
     status = write_other_configs(out, folder, datanodes, error);
     return status == SHOAL_OK ? list_servers(out, folder, error) : status;
 }

@@ -154,7 +154,7 @@ static launch_outcome start_and_await(launcher *self, shoal_error *error)
         start_first(self, self->layout->servers.count, error) != SHOAL_OK)
         return LAUNCH_FAILED;
 
-    folder_path client_file = folder_file(self->folder, "client", ".conf");
+    folder_path client_file = folder_file(self->folder, FOLDER_CLIENT, ".conf");
     shoal_settings settings = {.config = client_file.text, .namenode = self->layout->namenode};
     shoal *client;
     if (shoal_open(&client, &settings, error) != SHOAL_OK)

@@ -1,6 +1,7 @@
 #include "client/cli/local/process.h"
 
 #include "client/cli/local/folder.h"
+#include "client/cli/text_file.h"
 #include "src/base/memory.h"
 #include "src/base/text.h"
 
@@ -192,9 +193,8 @@ shoal_status process_start(process *self, const char *folder, shoal_error *error
 
 shoal_status process_write_pid(const process *self, const char *folder, shoal_error *error)
 {
-    char line[16];
-    snprintf(line, sizeof line, "%d\n", self->pid);
-    return folder_write(folder_file(folder, self->name, ".pid").text, line, error);
+    return text_file_print(folder_file(folder, self->name, ".pid").text, TEXT_FILE_REPLACE, error,
+                           "%d\n", self->pid);
 }
 
 /* ---- Watching -------------------------------------------------------------------------------- */

@@ -18,6 +18,7 @@ typedef struct {
     uint64_t datanodes;
     uint64_t port;
     bool detach;
+    bool secure;
 } up_settings;
 
 /* Makes the folder and its missing parents, and gives its full path. */
@@ -45,14 +46,16 @@ static void announce(const invocation *call, const char *folder, const folder_la
     const up_settings *settings = call->settings;
     buffer line = {0};
     shell_quote(&line, call->operand_count ? call->operands[0] : FOLDER_DEFAULT);
-    fprintf(stderr, "Shoal is ready at %s with %zu DataNode%s. %s: shoal down %.*s\n",
+    fprintf(stderr, "Shoal is ready at %s with %zu DataNode%s%s. %s: shoal down %.*s\n",
             layout->namenode, layout->datanodes, layout->datanodes == 1 ? "" : "s",
+            layout->secure ? ", encrypted" : "",
             settings->detach ? "To stop it" : "Ctrl-C stops it, and so does", (int)line.size,
             line.data);
 
-    folder_path client_file = folder_file(folder, "client", ".conf");
+    folder_path client_file = folder_file(folder, FOLDER_CLIENT, ".conf");
     if (call->json) {
-        json_t *cluster = json_pack("{sI}", "datanodes", (json_int_t)layout->datanodes);
+        json_t *cluster = json_pack("{sIsb}", "datanodes", (json_int_t)layout->datanodes, "secure",
+                                    layout->secure);
         json_set_text(cluster, "namenode", bytes_of(layout->namenode));
         json_set_text(cluster, "config", bytes_of(client_file.text));
         output_json(cluster);
@@ -71,7 +74,8 @@ static launch_outcome start(const invocation *call, const char *folder, folder_l
     shoal_error error;
     const process *culprit = NULL;
     launch_outcome outcome = LAUNCH_FAILED;
-    if (folder_prepare(folder, settings->datanodes, settings->port, layout, &error) == SHOAL_OK) {
+    if (folder_prepare(folder, settings->datanodes, settings->port, settings->secure, layout,
+                       &error) == SHOAL_OK) {
         note_ignored_options(settings, layout);
         outcome = launch(folder, layout, &culprit, &error);
     }
@@ -170,6 +174,10 @@ static const command_option up_options[] = {
      .type = OPTION_FLAG,
      .offset = offsetof(up_settings, detach),
      .help = "return once it is ready, leaving it running"},
+    {.name = "secure",
+     .type = OPTION_FLAG,
+     .offset = offsetof(up_settings, secure),
+     .help = "make keys and encrypt everything, from now on"},
     {0},
 };
 
