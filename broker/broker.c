@@ -83,6 +83,7 @@ static shoal_status start_parts(broker *self, const broker_settings *settings, s
                                .settings = server,
                                .frame_max_bytes = BROKER_FRAME_MAX,
                                .handle = front_handle,
+                               .refuse = front_refuse,
                                .context = &self->front,
                                .namenode = &settings->namenode,
                                .acts_through_namenode = true};

@@ -82,3 +82,14 @@ void front_handle(void *context, request *incoming)
         reply_refuse(incoming, &id, &error);
     }
 }
+
+void front_refuse(void *context, request *incoming)
+{
+    (void)context;
+    msgpack_object id;
+    if (!wire_find(incoming->header, "id", &incoming->memory, &id))
+        id.type = MSGPACK_OBJECT_NIL;
+    reply_refuse(incoming, &id,
+                 &(shoal_error){SHOAL_BUSY, "the broker is being sent more than the cluster can "
+                                            "store: wait a moment and send this again"});
+}

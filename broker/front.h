@@ -15,3 +15,6 @@ typedef struct {
 
 /* A request_handler whose context is a front. */
 void front_handle(void *context, request *incoming);
+
+/* The same, for a request that there is no memory for. */
+void front_refuse(void *context, request *incoming);

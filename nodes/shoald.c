@@ -3,6 +3,7 @@
 #include "nodes/roles.h"
 #include "src/base/log.h"
 #include "src/base/standard_streams.h"
+#include "src/base/thread.h"
 
 #include <signal.h>
 #include <sodium/core.h>
@@ -28,6 +29,7 @@ static void prepare_process(void)
 {
     umask(077);
     memory_keep_large_blocks();
+    thread_wake_gently();
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     struct rlimit descriptors;

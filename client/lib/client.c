@@ -127,3 +127,8 @@ uint32_t client_timeout_ms(const shoal *client)
 {
     return client->timeout_ms;
 }
+
+const key_pair *client_keys(const shoal *client)
+{
+    return rpc_keys(client->calls);
+}

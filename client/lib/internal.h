@@ -29,6 +29,7 @@ shoal_status client_open(shoal **client, const client_settings *cluster,
 
 /* These last as long as the client. */
 peer client_namenode(const shoal *client);
+const key_pair *client_keys(const shoal *client);
 uint32_t client_timeout_ms(const shoal *client);
 
 /* ---- Direct operations ----------------------------------------------------------------------- */

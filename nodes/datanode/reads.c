@@ -105,10 +105,22 @@ static void resume(void *context, call *incoming)
     answer_reads(self);
 }
 
+/* At once for a message of small reads, or the reply would be copied each time it outgrew its room.
+ */
+static void make_room(call *incoming)
+{
+    size_t total = 0;
+    for (size_t i = 0; i < incoming->count; i++)
+        total += ((const read_item *)call_item(incoming, i))->length;
+    if (total <= CHUNK_MAX)
+        call_data_room(incoming, total);
+}
+
 void serve_read(void *context, call *incoming)
 {
     read_job job = {.node = context, .call = incoming};
     job.node->last_client_us = clock_now_us();
+    make_room(incoming);
     if (answer_reads(&job))
         return;
     incoming->state = memcpy(arena_new(&incoming->request->memory, sizeof job), &job, sizeof job);

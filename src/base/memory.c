@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 void *memory_require(void *memory)
 {
@@ -47,4 +48,21 @@ void memory_keep_large_blocks(void)
     mallopt(M_TRIM_THRESHOLD, 48 << 20);
     /* Frames are freed on another thread than made them, so every arena would keep a hoard. */
     mallopt(M_ARENA_MAX, 4);
+}
+
+void memory_give_back(void)
+{
+    malloc_trim(0);
+}
+
+size_t memory_resident_bytes(void)
+{
+    size_t pages = 0;
+    FILE *sizes = fopen("/proc/self/statm", "re");
+    if (sizes) {
+        if (fscanf(sizes, "%*s %zu", &pages) != 1)
+            pages = 0;
+        fclose(sizes);
+    }
+    return pages * (size_t)getpagesize();
 }

@@ -27,3 +27,9 @@ RETURNS_MEMORY void *memory_require(void *memory);
 /* Has malloc keep large blocks for reuse. It changes the whole process, so libshoal never calls it.
  */
 void memory_keep_large_blocks(void);
+
+/* Returns the blocks that are being kept to the kernel. */
+void memory_give_back(void);
+
+/* Of this process; 0 if the kernel does not say. */
+size_t memory_resident_bytes(void);

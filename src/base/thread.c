@@ -3,6 +3,7 @@
 #include "src/base/clock.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <signal.h>
 
 shoal_status thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument,
@@ -24,4 +25,11 @@ bool thread_wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_
 {
     struct timespec deadline = {deadline_us / US_PER_S, deadline_us % US_PER_S * 1000};
     return pthread_cond_clockwait(condition, mutex, CLOCK_MONOTONIC, &deadline) != ETIMEDOUT;
+}
+
+void thread_wake_gently(void)
+{
+    /* A policy that an operator has chosen stays. */
+    if (sched_getscheduler(0) == SCHED_OTHER)
+        sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
 }

@@ -136,11 +136,7 @@ static void set_options(dealer *self, const socket_address *target)
     socket_set(self->socket, ZMQ_CONNECT_TIMEOUT, CONNECT_TIMEOUT_MS);
     socket_set(self->socket, ZMQ_IPV6, target->storage.ss_family == AF_INET6);
     socket_limit_frames(self->socket, MESSAGE_FRAME_MAX);
-    if (!self->options.server_key.present)
-        return;
-    zmq_setsockopt(self->socket, ZMQ_CURVE_SERVERKEY, self->options.server_key.bytes, KEY_SIZE);
-    zmq_setsockopt(self->socket, ZMQ_CURVE_PUBLICKEY, self->options.keys->public.bytes, KEY_SIZE);
-    zmq_setsockopt(self->socket, ZMQ_CURVE_SECRETKEY, self->options.keys->secret, KEY_SIZE);
+    socket_use_keys(self->socket, &self->options.server_key, self->options.keys);
 }
 
 /* A monitor that nobody reads stalls libzmq's I/O thread, so its reader comes first. */

@@ -21,6 +21,8 @@ shoal_status rpc_new(loop *events, const key_pair *keys, rpc **out, shoal_error 
 /* Cancels the calls in flight, which must still exist. Call it when the loop is not running. */
 void rpc_destroy(rpc **self);
 
+const key_pair *rpc_keys(const rpc *self);
+
 /* ---- Hosts ----------------------------------------------------------------------------------- */
 
 /* The host at that address, which lasts as long as `self`. The first use starts connecting, and a

@@ -228,6 +228,11 @@ rpc_host *rpc_host_at(rpc *self, peer where)
     return host;
 }
 
+const key_pair *rpc_keys(const rpc *self)
+{
+    return &self->keys;
+}
+
 void rpc_on_host_change(rpc *self, rpc_host_function *changed, void *context)
 {
     self->changed = changed;

@@ -54,6 +54,15 @@ void socket_limit_frames(void *socket, size_t size_bytes)
     zmq_setsockopt(socket, ZMQ_MAXMSGSIZE, &(int64_t){(int64_t)size_bytes}, sizeof(int64_t));
 }
 
+void socket_use_keys(void *socket, const public_key *server, const key_pair *own)
+{
+    if (!server->present)
+        return;
+    zmq_setsockopt(socket, ZMQ_CURVE_SERVERKEY, server->bytes, KEY_SIZE);
+    zmq_setsockopt(socket, ZMQ_CURVE_PUBLICKEY, own->public.bytes, KEY_SIZE);
+    zmq_setsockopt(socket, ZMQ_CURVE_SECRETKEY, own->secret, KEY_SIZE);
+}
+
 bool socket_send_buffer(void *socket, buffer *frame, size_t offset, bool more, zmq_free_fn *release,
                         void *hint)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "src/base/buffer.h"
-#include "src/base/error.h"
+#include "src/net/keys.h"
 
 #include <zmq.h>
 
@@ -17,6 +17,9 @@ void socket_close(void **socket); /* accepts a pointer to NULL */
 
 void socket_set(void *socket, int option, int value);
 void socket_limit_frames(void *socket, size_t size_bytes);
+
+/* Makes a socket a CURVE client of the server with that key, unless it is absent. */
+void socket_use_keys(void *socket, const public_key *server, const key_pair *own);
 
 /* Sends, without waiting or copying, the part of `frame` from `offset`. `release(data, hint)` is
  * called on some thread when libzmq has done with it, sent or not. Leaves `frame` empty. */

@@ -3,8 +3,12 @@
 #include "src/base/clock.h"
 #include "src/base/memory.h"
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+
+enum { CORK_FROM_BYTES = 8192 };
 
 struct account {
     budget *owner;
@@ -13,6 +17,8 @@ struct account {
     size_t reserved_bytes;
     size_t unsent_bytes;
     int64_t progress_us;
+    int descriptor;
+    bool corked;
 };
 
 void budget_init(budget *self, size_t limit_bytes, void (*on_room)(void *), void *context)
@@ -81,10 +87,11 @@ bool budget_is_pressed(budget *self)
     return pressed;
 }
 
-account *account_new(budget *owner)
+account *account_new(budget *owner, int descriptor)
 {
     account *self = memory_new(sizeof *self);
     self->owner = owner;
+    self->descriptor = descriptor;
     self->references = 1;
     return self;
 }
@@ -103,6 +110,19 @@ void account_release(account *self)
 bool account_is_shared(account *self)
 {
     return atomic_load(&self->references) > 1;
+}
+
+/*
+ * libzmq writes 8 KiB at a time, and each write would be a packet of its own. While replies are
+ * queued behind one another the kernel is told to gather them. libzmq lets go of the last just
+ * before its final write, so nothing is held back. If the descriptor has been closed and reused,
+ * the worst outcome is that another connection is corked until this one's replies are dropped.
+ */
+static void set_cork(account *self, bool corked)
+{
+    if (self->corked != corked)
+        setsockopt(self->descriptor, IPPROTO_TCP, TCP_CORK, &(int){corked}, sizeof(int));
+    self->corked = corked;
 }
 
 /* With the lock held. */
@@ -136,6 +156,8 @@ void account_settle(account *self, size_t reserved_bytes, size_t real_bytes)
     pthread_mutex_lock(&self->owner->lock);
     if (self->unsent_bytes == 0)
         self->progress_us = clock_now_us();
+    else if (self->unsent_bytes >= CORK_FROM_BYTES && !self->closed)
+        set_cork(self, true);
     set_debt(self, self->reserved_bytes - reserved_bytes, self->unsent_bytes + real_bytes);
     unlock_and_tell(self->owner);
 }
@@ -146,6 +168,8 @@ void account_pay(account *self, size_t size_bytes)
     set_debt(self, self->reserved_bytes, self->unsent_bytes - size_bytes);
     if (self->unsent_bytes > 0)
         self->progress_us = clock_now_us();
+    else
+        set_cork(self, false);
     unlock_and_tell(self->owner);
 }
 

@@ -38,7 +38,7 @@ size_t budget_request_bytes(budget *self);
 /* Whether either budget is spent. */
 bool budget_is_pressed(budget *self);
 
-account *account_new(budget *owner);
+account *account_new(budget *owner, int descriptor);
 void account_hold(account *self);
 void account_release(account *self);
 

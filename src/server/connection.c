@@ -41,7 +41,7 @@ connection *connection_of(table *known, budget *funds, zmq_msg_t *routing_id, zm
         self = memory_new(sizeof *self + name.size);
         memcpy(self->routing_id, name.data, name.size);
         self->id = table_hash(name, (uintptr_t)known);
-        self->debts = account_new(funds);
+        self->debts = account_new(funds, descriptor);
         self->descriptor = descriptor;
         self->inode = inode_of(descriptor);
         table_add(known, &self->entry, bytes_at(self->routing_id, name.size));

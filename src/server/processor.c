@@ -9,7 +9,12 @@
 
 enum {
     MESSAGES_PER_TURN = 64,
-    MESSAGES_PER_CONNECTION = 4, /* that libzmq may read ahead of the budget */
+    READ_AHEAD = 4, /* messages that libzmq may hold for a connection, outside the budget */
+    LONG_READ_AHEAD = 64,
+    RESIDENT_BUDGETS = 4, /* with RESIDENT_BASE_BYTES, the size at which we refuse, not wait */
+    RESIDENT_BASE_BYTES = 64 << 20,
+    RESIDENT_CHECK_US = 10000,
+    SMALL_REQUEST_BYTES = 16 << 10,
     SWEEP_INTERVAL_US = 500000,
     LINGER_MS = 200, /* for the last replies of a server that is stopping */
     HANDSHAKE_LIMIT_MS = 10000,
@@ -26,6 +31,8 @@ struct processor {
     loop_watch watch;
     table connections;
     loop_timer sweep;
+    loop_timer resident_check;
+    bool swollen;
 
     task resume;
     atomic_bool resume_posted;
@@ -40,7 +47,12 @@ static _Thread_local processor *running;
 static void on_sweep(loop_timer *timer)
 {
     processor *self = CONTAINER_OF(timer, processor, sweep);
-    connections_sweep(&self->connections, budget_is_pressed(&self->owner->funds));
+    bool pressed = budget_is_pressed(&self->owner->funds);
+    connections_sweep(&self->connections, pressed);
+    if (self->swollen && !pressed) {
+        self->swollen = false;
+        memory_give_back();
+    }
     if (table_count(&self->connections) > 0)
         loop_timer_start(self->events, timer, loop_now_us(self->events) + SWEEP_INTERVAL_US,
                          on_sweep);
@@ -63,10 +75,35 @@ static void identify(const processor *self, exchange *incoming)
     }
 }
 
+static void on_resident_check(loop_timer *timer)
+{
+    processor *self = CONTAINER_OF(timer, processor, resident_check);
+    size_t limit = RESIDENT_BUDGETS * self->owner->funds.limit_bytes + RESIDENT_BASE_BYTES;
+    self->swollen = memory_resident_bytes() > limit;
+    loop_watch_again(self->events, &self->watch);
+}
+
+/* For when the budget is spent. */
+static bool must_refuse(processor *self)
+{
+    if (self->owner->options.refuse && !loop_timer_running(&self->resident_check))
+        loop_timer_start(self->events, &self->resident_check,
+                         loop_now_us(self->events) + RESIDENT_CHECK_US, on_resident_check);
+    return self->swollen;
+}
+
+/* Small requests may overdraw the budget, so that a flood of large ones does not shut them out. */
+static bool may_overdraw(reactor *owner, const request *incoming)
+{
+    return incoming->header.size + incoming->data.size <= SMALL_REQUEST_BYTES &&
+           budget_request_bytes(&owner->funds) < 2 * owner->funds.limit_bytes;
+}
+
 static bool handle_one(processor *self)
 {
     reactor *owner = self->owner;
-    if (self->stopped_reading || !budget_admits(&owner->funds)) {
+    bool has_room = budget_admits(&owner->funds);
+    if (self->stopped_reading || (!has_room && !must_refuse(self))) {
         /* libzmq frees a closed connection only when we let it look at its mail. */
         zmq_getsockopt(self->router, ZMQ_EVENTS, &(int){0}, &(size_t){sizeof(int)});
         return false;
@@ -81,7 +118,12 @@ static bool handle_one(processor *self)
                          on_sweep);
     exchange_admit(incoming, owner, self, sender);
     identify(self, incoming);
-    owner->options.handle(owner->options.context, &incoming->public);
+    if (has_room || may_overdraw(owner, &incoming->public)) {
+        owner->options.handle(owner->options.context, &incoming->public);
+    } else {
+        request_discharge(&incoming->public);
+        owner->options.refuse(owner->options.context, &incoming->public);
+    }
     return true;
 }
 
@@ -148,7 +190,8 @@ static shoal_status open_router(processor *self, size_t index, listener *socket,
     uint64_t io_thread = UINT64_C(1) << index % MIN(self->owner->options.settings->processors, 64);
     zmq_setsockopt(self->router, ZMQ_AFFINITY, &io_thread, sizeof io_thread);
     socket_set(self->router, ZMQ_ROUTER_MANDATORY, 1);
-    socket_set(self->router, ZMQ_RCVHWM, MESSAGES_PER_CONNECTION);
+    socket_set(self->router, ZMQ_RCVHWM,
+               self->owner->options.refuse ? LONG_READ_AHEAD : READ_AHEAD);
     socket_set(self->router, ZMQ_LINGER, LINGER_MS);
     socket_set(self->router, ZMQ_HANDSHAKE_IVL, HANDSHAKE_LIMIT_MS);
     socket_set(self->router, ZMQ_TCP_KEEPALIVE, 1);

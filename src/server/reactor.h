@@ -41,6 +41,10 @@ typedef struct {
     const server_settings *settings;
     size_t frame_max_bytes; /* a peer that sends a larger frame is disconnected */
     request_handler *handle;
+    /* Optional: answers SHOAL_BUSY. A server that can do so lets libzmq read further ahead, which
+     * clients that send one small file a message need. Those messages are outside the budget, so
+     * if they swell the process while it is spent, processors read on and refuse them. */
+    request_handler *refuse;
     void *context;
     const namenode_settings *namenode; /* which says who may connect; NULL in the NameNode */
     bool acts_through_namenode;        /* so that while that is away, old keys can do no harm */

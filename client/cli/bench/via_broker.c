@@ -3,6 +3,7 @@
 
 #include "client/lib/internal.h"
 #include "src/base/text.h"
+#include "src/base/thread.h"
 #include "src/net/socket.h"
 #include "src/protocol/status.h"
 
@@ -131,7 +132,7 @@ static shoal_status exchange(connection *self, shoal_error *error)
     return status;
 }
 
-static shoal_status find_broker(shoal *client, char **url, shoal_error *error)
+static shoal_status find_broker(shoal *client, char **url, public_key *key, shoal_error *error)
 {
     arena memory;
     arena_init(&memory, 4096);
@@ -141,9 +142,14 @@ static shoal_status find_broker(shoal *client, char **url, shoal_error *error)
     *url = NULL;
     for (size_t i = 0; status == SHOAL_OK && !*url && i < cluster.nodes.count; i++) {
         const node_status *node = &cluster.nodes.items[i];
-        if (bytes_equal(node->role, bytes_of("broker")) && bytes_equal(node->state, bytes_of("up")))
+        if (bytes_equal(node->role, bytes_of("broker")) &&
+            bytes_equal(node->state, bytes_of("up"))) {
             *url =
                 memory_format("tcp://%.*s", (int)node->peer.address.size, node->peer.address.data);
+            key->present = node->peer.key.size == KEY_SIZE;
+            if (key->present)
+                memcpy(key->bytes, node->peer.key.data, KEY_SIZE);
+        }
     }
     arena_free(&memory);
     if (status == SHOAL_OK && !*url)
@@ -151,9 +157,12 @@ static shoal_status find_broker(shoal *client, char **url, shoal_error *error)
     return status;
 }
 
-static shoal_status connect_to(connection *self, const char *url, uint32_t timeout_ms,
-                               shoal_error *error)
+static shoal_status connect_to(connection *self, const char *url, const public_key *key,
+                               const shoal *client, shoal_error *error)
 {
+    /* Or libzmq's thread would interrupt ours to send each request in a packet of its own. */
+    thread_wake_gently();
+    uint32_t timeout_ms = client_timeout_ms(client);
     shoal_status status = socket_context_new(1, &self->context, error);
     if (status == SHOAL_OK)
         status = socket_new(self->context, ZMQ_DEALER, &self->socket, error);
@@ -161,6 +170,7 @@ static shoal_status connect_to(connection *self, const char *url, uint32_t timeo
         return status;
     socket_set(self->socket, ZMQ_RCVTIMEO, (int)MIN(timeout_ms, INT_MAX / 2) + LATE_REPLY_MS);
     socket_set(self->socket, ZMQ_IPV6, strchr(url, '[') != NULL);
+    socket_use_keys(self->socket, key, client_keys(client));
     return zmq_connect(self->socket, url) == 0 ? SHOAL_OK : socket_error(error, "connect");
 }
 
@@ -168,14 +178,15 @@ shoal_status via_broker(shoal *client, load *work, size_t in_flight, load_score 
                         shoal_error *error)
 {
     char *url;
-    shoal_status status = find_broker(client, &url, error);
+    public_key key = {0};
+    shoal_status status = find_broker(client, &url, &key, error);
     if (status != SHOAL_OK)
         return status;
 
     connection self = {
         .work = work, .requests = memory_new(in_flight * sizeof(load_request)), .count = in_flight};
     arena_init(&self.memory, 4096);
-    status = connect_to(&self, url, client_timeout_ms(client), error);
+    status = connect_to(&self, url, &key, client, error);
     if (status == SHOAL_OK)
         status = exchange(&self, error);
     if (status == SHOAL_OK)
