@@ -5,6 +5,8 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
@@ -16,6 +18,7 @@ enum { EVENTS_PER_TURN = 64, LONGEST_SLEEP_MS = 3600 * 1000 };
 struct loop {
     int epoll;
     int bell; /* an eventfd, watched for edges so that it never needs reading */
+    atomic_uint ringers;
     int64_t now_us;
     task_list deferred;
     TAILQ_HEAD(, loop_watch) pending;
@@ -62,6 +65,9 @@ void loop_destroy(loop **self)
 {
     if (!*self)
         return;
+    /* The loop may have woken by itself, and ended, while a thread was about to ring for it. */
+    while ((*self)->ringers > 0)
+        sched_yield();
     close((*self)->epoll);
     if ((*self)->bell >= 0)
         close((*self)->bell);
@@ -80,11 +86,15 @@ int64_t loop_now_us(const loop *self)
 
 static void unlock_and_wake(loop *self)
 {
-    int bell = self->sleeping ? self->bell : -1;
+    bool ring = self->sleeping;
     self->sleeping = false;
+    if (ring)
+        self->ringers++;
     pthread_mutex_unlock(&self->lock);
-    if (bell >= 0)
-        eventfd_write(bell, 1);
+    if (ring) {
+        eventfd_write(self->bell, 1);
+        self->ringers--;
+    }
 }
 
 void loop_post(loop *self, task *work, task_function *run)

@@ -73,7 +73,7 @@ struct rpc_call {
 
     /* For the caller to read, after the callback or a cancel. */
     bool sent;     /* the server may have seen it */
-    bool answered; /* and it replied */
+    bool answered; /* and it replied, in a way that we understood */
 
     /* Private. */
     rpc_host *host;

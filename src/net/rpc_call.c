@@ -132,7 +132,7 @@ static void deliver_results(rpc_message *sent, const message *reply, bytes data,
         bool ok = message_get_result(&reply->entries[i], &data, sent->op, memory, result, &error) ==
                   SHOAL_OK;
         if (sent->calls[i]) {
-            sent->calls[i]->answered = true;
+            sent->calls[i]->answered = ok || message_is_failure(&reply->entries[i]);
             complete(sent->calls[i], ok ? result : NULL, ok ? NULL : &error);
         }
     }
@@ -159,7 +159,7 @@ void rpc_calls_receive(rpc_host *host, bytes header, bytes data)
         if (status == SHOAL_OK)
             deliver_results(sent, &reply, data, memory);
         else
-            message_fail(sent, true, &error);
+            message_fail(sent, reply.refused, &error);
     }
     arena_clear(memory);
 }

@@ -140,14 +140,14 @@ shoal_status message_get_reply(const msgpack_object *header, message *out, shoal
     if (status != SHOAL_OK)
         return status;
     const msgpack_object *last = &header->via.array.ptr[2];
-    return last->type == MSGPACK_OBJECT_MAP ? get_failure(last, error)
-                                            : get_entries(last, out, error);
+    out->refused = message_is_failure(last);
+    return out->refused ? get_failure(last, error) : get_entries(last, out, error);
 }
 
 shoal_status message_get_result(const msgpack_object *entry, bytes *data, const operation *op,
                                 arena *memory, void *out, shoal_error *error)
 {
-    if (entry->type == MSGPACK_OBJECT_MAP)
+    if (message_is_failure(entry))
         return get_failure(entry, error);
     shoal_error cause;
     if (wire_get(entry, data, op->result, memory, out, &cause) != SHOAL_OK)

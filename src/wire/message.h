@@ -30,6 +30,7 @@ typedef struct {
     bytes operation;               /* absent in a reply */
     const msgpack_object *entries; /* the items or results */
     size_t count;
+    bool refused; /* a reply that is one failure for the whole message */
 } message;
 
 /* A header is written entries first, since their number is known last: begin leaves room for the
@@ -46,6 +47,11 @@ void message_put_failure(buffer *header, const shoal_error *failure);
  * is returned as that failure. */
 shoal_status message_get_request(const msgpack_object *header, message *out, shoal_error *error);
 shoal_status message_get_reply(const msgpack_object *header, message *out, shoal_error *error);
+
+static inline bool message_is_failure(const msgpack_object *entry)
+{
+    return entry->type == MSGPACK_OBJECT_MAP;
+}
 
 /* Decodes one entry of a reply, or returns the failure that stands in its place. */
 shoal_status message_get_result(const msgpack_object *entry, bytes *data, const operation *op,
