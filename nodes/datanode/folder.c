@@ -38,6 +38,29 @@ uint64_t folder_id(folder *self)
     return id;
 }
 
+void folder_show_mark(folder *self, history_mark remembered)
+{
+    pthread_mutex_lock(&self->lock);
+    self->unshown = remembered;
+    pthread_mutex_unlock(&self->lock);
+}
+
+bool folder_mark_is_pending(folder *self)
+{
+    pthread_mutex_lock(&self->lock);
+    bool pending = self->unshown.cluster != 0;
+    pthread_mutex_unlock(&self->lock);
+    return pending;
+}
+
+void folder_settle_mark(folder *self, history_mark accepted)
+{
+    pthread_mutex_lock(&self->lock);
+    if (self->unshown.epoch == accepted.epoch && self->unshown.batch == accepted.batch)
+        self->unshown = (history_mark){0};
+    pthread_mutex_unlock(&self->lock);
+}
+
 shoal_status folder_measure(folder *self, shoal_error *error)
 {
     disk_space space;
@@ -91,6 +114,7 @@ disk_report folder_report(folder *self, arena *memory)
     disk_report report = {.path = bytes_of(self->disk->path)};
     pthread_mutex_lock(&self->lock);
     report.id = self->id;
+    report.seen = self->unshown;
     report.blank = self->state == FOLDER_BLANK;
     if (self->state == FOLDER_SERVING) {
         report.total_bytes = space.total_bytes;

@@ -31,6 +31,7 @@ typedef struct {
     uint64_t id;
     shoal_error problem;
     disk_space space;
+    history_mark unshown;
 } folder;
 
 /* Takes `storage`. */
@@ -42,6 +43,12 @@ void folder_set_state(folder *self, folder_state state, uint64_t id, const shoal
 
 /* 0 if it has no identity. */
 uint64_t folder_id(folder *self);
+
+/* What a folder remembers when it is opened may be the only proof of a rollback. So it goes in
+ * every report, and is pending, until a heartbeat that carried it has been `accepted`. */
+void folder_show_mark(folder *self, history_mark remembered);
+bool folder_mark_is_pending(folder *self);
+void folder_settle_mark(folder *self, history_mark accepted);
 
 /* Asks the disk how much room it has. What follows goes by the last answer. */
 shoal_status folder_measure(folder *self, shoal_error *error);

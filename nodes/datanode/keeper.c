@@ -43,9 +43,16 @@ static void take_out(keeper *self, folder_state state, const shoal_error *proble
         catalog_retire_folder(self->node->catalog, self->home);
 }
 
+static standing standing_to_store(keeper *self)
+{
+    if (folder_mark_is_pending(self->home))
+        return self->stored.standing;
+    return membership_standing(&self->node->membership);
+}
+
 static shoal_status write_identity(keeper *self, uint64_t disk_id, shoal_error *error)
 {
-    identity value = {disk_id, membership_standing(&self->node->membership)};
+    identity value = {disk_id, standing_to_store(self)};
     shoal_status status = identity_write(&self->files, self->home->disk, &value, error);
     if (status == SHOAL_OK)
         self->stored = value;
@@ -101,7 +108,11 @@ static shoal_status recall(keeper *self, shoal_error *error)
     status = identity_read(self->home->disk, &self->stored, error);
     if (status == SHOAL_OK)
         status = membership_recall(&self->node->membership, &self->stored.standing, error);
-    return status == SHOAL_OK ? check_not_a_copy(self, error) : status;
+    if (status == SHOAL_OK)
+        status = check_not_a_copy(self, error);
+    folder_show_mark(self->home,
+                     status == SHOAL_OK ? self->stored.standing.seen : (history_mark){0});
+    return status;
 }
 
 static shoal_status open_folder(keeper *self, shoal_error *error)
@@ -140,8 +151,8 @@ static shoal_status refresh(keeper *self, bool test, shoal_error *error)
         return error_set(error, SHOAL_IO, "the data folder %s is out of service", self->path.text);
     shoal_error cause;
     shoal_status status = identity_check(&self->files, self->home->disk, &cause);
-    if (status == SHOAL_OK && (test || membership_standing(&self->node->membership).sequence !=
-                                           self->stored.standing.sequence))
+    if (status == SHOAL_OK &&
+        (test || standing_to_store(self).sequence != self->stored.standing.sequence))
         status = write_identity(self, self->stored.disk, &cause);
     if (status == SHOAL_OK)
         return SHOAL_OK;
@@ -260,7 +271,11 @@ void keeper_adopt_blank(keeper *self)
 shoal_status keeper_remember(keeper *self, shoal_error *error)
 {
     pthread_mutex_lock(&self->lock);
-    shoal_status status = refresh(self, false, error);
+    shoal_status status =
+        folder_mark_is_pending(self->home)
+            ? error_set(error, SHOAL_UNAVAILABLE,
+                        "the NameNode has yet to hear from the data folder %s", self->path.text)
+            : refresh(self, false, error);
     pthread_mutex_unlock(&self->lock);
     return status;
 }

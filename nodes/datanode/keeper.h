@@ -29,7 +29,8 @@ void keeper_adopt_blank(keeper *self);
 
 /* These two wait for the disk. */
 
-/* Makes the node's standing durable in this folder. */
+/* Makes the node's standing durable in this folder. SHOAL_UNAVAILABLE while the folder's own mark
+ * is pending. */
 shoal_status keeper_remember(keeper *self, shoal_error *error);
 
 /* Takes back, as a new disk, a folder that is out of service. Its replicas are kept. */

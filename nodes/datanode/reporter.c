@@ -125,6 +125,9 @@ static void on_answer(rpc_call *call, const void *result, const shoal_error *err
 {
     reporter *self = CONTAINER_OF(call, reporter, call);
     const heartbeat_result *answer = result;
+    /* Before the renewal, which lets orders in. */
+    for (size_t i = 0; answer && i < self->item.disks.count; i++)
+        folder_settle_mark(&self->node->folders[i], self->item.disks.items[i].seen);
     shoal_error refusal;
     if (!answer || membership_renew(&self->node->membership, answer, &refusal) != SHOAL_OK) {
         on_failure(self, answer ? &refusal : error);

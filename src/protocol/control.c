@@ -8,10 +8,14 @@ static const wire_field history_mark_fields[] = {
 const wire_schema history_mark_schema = WIRE_SCHEMA(history_mark, history_mark_fields);
 
 static const wire_field disk_report_fields[] = {
-    WIRE_FIELD(disk_report, id, WIRE_U64),         WIRE_FIELD(disk_report, path, WIRE_TEXT),
-    WIRE_FIELD(disk_report, problem, WIRE_TEXT),   WIRE_FIELD(disk_report, total_bytes, WIRE_U64),
-    WIRE_FIELD(disk_report, free_bytes, WIRE_U64), WIRE_FIELD(disk_report, used_bytes, WIRE_U64),
+    WIRE_FIELD(disk_report, id, WIRE_U64),
+    WIRE_FIELD(disk_report, path, WIRE_TEXT),
+    WIRE_FIELD(disk_report, problem, WIRE_TEXT),
+    WIRE_FIELD(disk_report, total_bytes, WIRE_U64),
+    WIRE_FIELD(disk_report, free_bytes, WIRE_U64),
+    WIRE_FIELD(disk_report, used_bytes, WIRE_U64),
     WIRE_FIELD(disk_report, blank, WIRE_BOOL),
+    WIRE_NESTED(disk_report, seen, WIRE_STRUCT, &history_mark_schema),
 };
 static const wire_schema disk_report_schema = WIRE_SCHEMA(disk_report, disk_report_fields);
 

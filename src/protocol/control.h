@@ -24,6 +24,8 @@ typedef struct {
     uint64_t free_bytes; /* for new volumes: the reserve for compaction is already taken off */
     uint64_t used_bytes;
     bool blank; /* it has no identity and no volumes */
+    history_mark
+        seen; /* what it remembered when it was opened, until a NameNode has accepted that */
 } disk_report;
 
 typedef struct {
@@ -34,7 +36,7 @@ typedef struct {
     uint64_t chunk_bytes;  /* of the chunks in it, live or not */
     uint32_t chunks;
     bool open;    /* takes writes. False after a seal, a restart or a failed write */
-    bool damaged; /* a read has found a bad record since the last mend */
+    bool damaged; /* something has failed a check, and no mend has since made it whole */
     bool gone;
 } replica_report;
 

@@ -16,6 +16,14 @@ static const lease_key key = {{1, 2, 3}};
 
 enum { NOISE_BYTES = CHUNK_MAX + RIG_SLOTS + 1, VOLUME_BYTES = 64 << 20 };
 
+static bool remembers_more(const heartbeat_item *item)
+{
+    bool more = item->seen.batch > first_mark.batch;
+    for (size_t i = 0; i < item->disks.count; i++)
+        more |= item->disks.items[i].seen.batch > first_mark.batch;
+    return more;
+}
+
 static void answer_heartbeat(void *context, call *incoming)
 {
     rig *self = context;
@@ -29,7 +37,9 @@ static void answer_heartbeat(void *context, call *incoming)
                                .node = number + 1,
                                .adopt = {adopt, 0}};
     pthread_mutex_lock(&self->lock);
+    bool refused = self->rolled_back && remembers_more(item);
     node->heartbeats++;
+    node->refusals += refused;
     node->seen = item->seen;
     for (size_t i = 0; i < item->disks.count; i++) {
         node->serving[i] = !item->disks.items[i].problem.data;
@@ -39,7 +49,10 @@ static void answer_heartbeat(void *context, call *incoming)
     if (item->replicas.count > 0)
         node->last_report = item->replicas.items[item->replicas.count - 1];
     pthread_mutex_unlock(&self->lock);
-    call_answer(incoming, &result);
+    if (refused)
+        call_fail(incoming, &(shoal_error){SHOAL_UNAVAILABLE, "rolled back"});
+    else
+        call_answer(incoming, &result);
     call_finish(incoming);
 }
 

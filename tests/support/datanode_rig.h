@@ -20,6 +20,7 @@ typedef struct {
 
     /* From its heartbeats, under the rig's lock. */
     unsigned heartbeats;
+    unsigned refusals;
     history_mark seen;
     bool serving[RIG_DISKS];
     bool has_joined[RIG_DISKS];
@@ -30,6 +31,7 @@ typedef struct {
     rig_node nodes[RIG_NODES];
     prng random;
     history_mark now; /* in orders; heartbeats are answered with the mark that the rig began with */
+    atomic_bool rolled_back; /* a heartbeat that remembers a later mark than that is refused */
     shoal_error error;
     uint8_t *noise; /* slot n holds the bytes from noise + n */
 

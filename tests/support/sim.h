@@ -36,7 +36,8 @@ typedef struct {
     uint64_t rotten; /* of those, the ones that a read would find bad */
     bool open;
     bool damaged;
-    bool changed; /* since it was last reported */
+    bool unreadable; /* every mend of it fails */
+    bool changed;    /* since it was last reported */
 } sim_copy;
 
 typedef struct {
@@ -49,7 +50,7 @@ typedef struct {
 
     /* On its disk. */
     uint64_t id;
-    uint64_t disk;
+    uint64_t disk; /* 0 if it has no identity */
     history_mark seen;
     table copies;
     uint64_t chunks;

@@ -155,10 +155,13 @@ heartbeat_item sim_node_compose(sim_node *self, arena *memory)
     self->beat_us = self->world->now_us + us_of_ms(self->world->settings.heartbeat_ms);
 
     disk_report *disk = arena_new(memory, sizeof *disk);
-    *disk = (disk_report){
-        self->disk,           bytes_of("/data"), bytes_of(self->disk ? NULL : "blank"),
-        self->capacity_bytes, free_bytes(self),  self->chunks * SIM_CHUNK_BYTES,
-        !self->disk};
+    *disk = (disk_report){.id = self->disk,
+                          .path = bytes_of("/data"),
+                          .problem = bytes_of(self->disk ? NULL : "no identity"),
+                          .total_bytes = self->capacity_bytes,
+                          .free_bytes = free_bytes(self),
+                          .used_bytes = self->chunks * SIM_CHUNK_BYTES,
+                          .blank = !self->disk && !self->chunks};
     heartbeat_item beat = {
         .node = self->id,
         .incarnation = self->incarnation,
@@ -235,7 +238,7 @@ static shoal_status mend(sim_node *self, sim_copy *copy, const mend_item *item, 
 {
     sim *world = self->world;
     world->counts.mends++;
-    if (self->refuses_mends)
+    if (self->refuses_mends || (copy && copy->unreadable))
         return error_set(error, SHOAL_IO, "the disk is failing");
     if (!copy && !item->create)
         return error_set(error, SHOAL_NOT_FOUND, "no such replica");

@@ -1,5 +1,6 @@
 /* Who may join the cluster, and when the NameNode may believe its own metadata. */
 #include "nodes/namenode/cluster/guests.h"
+#include "nodes/namenode/cluster/reports.h"
 #include "nodes/namenode/cluster/retirement.h"
 #include "tests/support/sim.h"
 
@@ -88,6 +89,54 @@ static void later_starts_do_not_launder_a_rollback(void **state)
     for (size_t i = 0; i < 3; i++)
         sim_node_start(world->nodes[i]);
     expect_lasting_refusal(world, "rolled back");
+}
+
+static void one_disk_can_show_a_rollback_that_its_node_has_not_seen(void **state)
+{
+    sim *world = sim_begin(state, 3);
+    heartbeat_item beat = sim_node_compose(world->nodes[0], &world->memory);
+    disk_report late = beat.disks.items[0];
+    late.seen = beat.seen;
+    late.seen.batch = world->batch + 1;
+    beat.disks.items = &late;
+    shoal_error error;
+    ASSERT_STATUS(reports_hear(world->map, &beat, &(public_key){0}, &world->memory,
+                               &(heartbeat_result){0}, &error),
+                  SHOAL_UNAVAILABLE, &error);
+    ASSERT_CONTAINS(error.message, "rolled back");
+}
+
+static void refusal_ends_once_its_witness_has_had_its_identity_removed(void **state)
+{
+    sim *world = sim_begin(state, 3);
+    sim_fill(world, 1);
+    sim_node *witness = world->nodes[0];
+    witness->seen.epoch++; /* it has met an older copy of the metadata */
+    sim_node_kill(witness);
+    sim_node_start(witness);
+    sim_kill_namenode(world);
+    expect_lasting_refusal(world, "identity files");
+
+    /* Neither another node's lack of one, nor a disk that is only not mounted, will do. */
+    sim_node before[] = {*witness, *world->nodes[1]};
+    for (size_t i = 0; i < 2; i++) {
+        world->nodes[i]->disk = 0;
+        world->nodes[i]->seen = (history_mark){0};
+        sim_node_start(world->nodes[i]);
+    }
+    witness->chunks = 0;
+    sim_run(world, 2000);
+    restart_namenode(world);
+    assert_non_null(world->map->history.refusal);
+
+    witness->chunks = before[0].chunks;
+    sim_run(world, 2000);
+    for (size_t i = 0; i < 2; i++)
+        world->nodes[i]->disk = before[i].disk;
+    restart_namenode(world);
+    sim_start(world);
+    SIM_UNTIL(world, 5000, sim_is_healed(world));
+    assert_true(history_is_trusted(&world->map->history));
 }
 
 static void nothing_is_served_until_a_node_vouches_or_the_grace_ends(void **state)
@@ -237,6 +286,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SIM_TEST(empty_metadata_serves_and_deletes_nothing_until_it_is_restored),
         SIM_TEST(later_starts_do_not_launder_a_rollback),
+        SIM_TEST(one_disk_can_show_a_rollback_that_its_node_has_not_seen),
+        SIM_TEST(refusal_ends_once_its_witness_has_had_its_identity_removed),
         SIM_TEST(nothing_is_served_until_a_node_vouches_or_the_grace_ends),
         SIM_TEST(new_node_cannot_vouch_for_an_established_cluster),
         SIM_TEST(node_of_another_cluster_is_refused_and_harms_nothing),

@@ -227,6 +227,8 @@ static void failed_disk_takes_only_its_own_volumes_out_until_it_is_replaced(void
     EXPECT(rig_call(r, 0, &op_adopt_disks, &adopt, NULL), SHOAL_OK);
     WAIT_UNTIL(rig_heard(r, 0).serving[0]);
     EXPECT(rig_read(r, 0, V, 0, SIZE), SHOAL_OK);
+    order drop = rig_order(r, 0, V);
+    WAIT_UNTIL(rig_call(r, 0, &op_drop, &drop, NULL) == SHOAL_OK);
 }
 
 static void identity_survives_damage_to_either_copy_but_is_never_made_up(void **state)
@@ -249,6 +251,32 @@ static void identity_survives_damage_to_either_copy_but_is_never_made_up(void **
     order adopt = rig_order(r, 0, 0);
     EXPECT(rig_call(r, 0, &op_adopt_disks, &adopt, NULL), SHOAL_OK);
     EXPECT(rig_read(r, 0, V, 0, SIZE), SHOAL_OK);
+}
+
+static void disk_that_comes_late_still_shows_a_rollback(void **state)
+{
+    rig *r = started(state);
+    fake_disk *storage = r->nodes[0].disks[0];
+    r->now.batch = 50;
+    rig_fill(r, 0, V, 1, SIZE);
+    rig_cut_power(r, 0);
+    buffer kept = fake_disk_get(storage, "identity-1");
+    fake_disk_put(storage, "identity-1", bytes_of(""));
+    fake_disk_put(storage, "identity-2", bytes_of(""));
+    rig_start(r, 0);
+    r->rolled_back = true;
+    fake_disk_put(storage, "identity-1", buffer_bytes(&kept));
+    buffer_free(&kept);
+    WAIT_UNTIL(rig_heard(r, 0).serving[0]);
+    assert_true(rig_heard(r, 0).refusals > 0);
+
+    r->now.batch = 1;
+    order drop = rig_order(r, 0, V);
+    EXPECT(rig_call(r, 0, &op_drop, &drop, NULL), SHOAL_UNAVAILABLE);
+    datanode_stop(&r->nodes[0].running);
+    identity stored;
+    EXPECT(identity_read(fake_disk_folder(storage), &stored, &r->error), SHOAL_OK);
+    assert_int_equal(stored.standing.seen.batch, 50);
 }
 
 static void another_nodes_folder_is_refused_at_the_start(void **state)
@@ -298,6 +326,7 @@ int main(void)
         RIG_TEST(open_write_and_drop_hold_through_any_failed_call),
         RIG_TEST(failed_disk_takes_only_its_own_volumes_out_until_it_is_replaced),
         RIG_TEST(identity_survives_damage_to_either_copy_but_is_never_made_up),
+        RIG_TEST(disk_that_comes_late_still_shows_a_rollback),
         RIG_TEST(another_nodes_folder_is_refused_at_the_start),
         RIG_TEST(real_folder_is_private_and_locked),
     };

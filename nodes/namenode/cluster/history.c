@@ -73,6 +73,39 @@ static bool contains(const atlas *map, history_mark mark)
     return false;
 }
 
+/* A disk that was away when the node joined this epoch may remember more than the node does. */
+static bool remembers_more(const atlas *map, const heartbeat_item *beat)
+{
+    bool more = beat->seen.cluster && !contains(map, beat->seen);
+    for (size_t i = 0; i < beat->disks.count; i++) {
+        history_mark seen = beat->disks.items[i].seen;
+        more |= seen.cluster == map->history.cluster && !contains(map, seen);
+    }
+    return more;
+}
+
+/* Volumes with no identity, which a disk that is only not mounted does not show. */
+static bool was_made_to_forget(const heartbeat_item *beat)
+{
+    for (size_t i = 0; i < beat->disks.count && !beat->seen.cluster; i++)
+        if (!beat->disks.items[i].id && !beat->disks.items[i].blank)
+            return true;
+    return false;
+}
+
+/* A node that has once joined an older copy of the metadata would otherwise bar the latest. */
+static void reconsider(atlas *map, const heartbeat_item *beat)
+{
+    history *self = &map->history;
+    if (self->withdrawn || !self->witness || !bytes_equal(bytes_of(self->witness), beat->name) ||
+        !was_made_to_forget(beat))
+        return;
+    log_warning("DataNode %s no longer remembers a later history: restart the NameNode",
+                text_quote(beat->name).text);
+    self->withdrawn = true;
+    records_save_history(map);
+}
+
 static shoal_status refuse(atlas *map, const heartbeat_item *beat, const char *fault,
                            const char *alternative, shoal_error *error)
 {
@@ -90,8 +123,10 @@ static shoal_status refuse(atlas *map, const heartbeat_item *beat, const char *f
 shoal_status history_witness(atlas *map, const heartbeat_item *beat, shoal_error *error)
 {
     history *self = &map->history;
-    if (self->refusal)
+    if (self->refusal) {
+        reconsider(map, beat);
         return history_explain(self->refusal, error);
+    }
 
     bool established = table_count(&map->nodes) > 0;
     if (beat->seen.cluster && beat->seen.cluster != self->cluster) {
@@ -105,8 +140,13 @@ shoal_status history_witness(atlas *map, const heartbeat_item *beat, shoal_error
                          ": correct its namenode setting, or give it an empty data_dir",
                          beat->seen.cluster, self->cluster);
     }
-    if (beat->seen.cluster && !contains(map, beat->seen))
-        return refuse(map, beat, "rolled back: it is older than", "", error);
+    if (remembers_more(map, beat)) {
+        self->witness = memory_text(beat->name);
+        return refuse(map, beat, "rolled back: it is older than",
+                      ". If this is the latest copy, docs/healing.md says when to remove that "
+                      "DataNode's identity files",
+                      error);
+    }
 
     /* A node that knows only what we have told it speaks only for a cluster that has no other. */
     if (!established || (beat->seen.cluster && beat->seen.epoch != history_now(map).epoch))
@@ -119,5 +159,6 @@ shoal_status history_witness(atlas *map, const heartbeat_item *beat, shoal_error
 void history_free(history *self)
 {
     free(self->refusal);
+    free(self->witness);
     buffer_free(&self->epochs);
 }

@@ -19,6 +19,8 @@ typedef struct {
     uint64_t cluster;
     lease_key lease_key;
     char *refusal;     /* stored, so that a restart with the DataNodes away does not end it */
+    char *witness;     /* stored: the name of the DataNode that showed a rollback */
+    bool withdrawn;    /* the refusal is no longer stored, and so ends with this process */
     buffer epochs;     /* of epoch_record, oldest first */
     uint64_t saved_by; /* the record batch that holds this epoch */
     bool epoch_is_saved;

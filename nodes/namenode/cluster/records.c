@@ -16,6 +16,7 @@ typedef struct {
     uint64_t id;
     bytes lease_key;
     bytes refusal;
+    bytes witness;
 } cluster_record;
 
 typedef struct {
@@ -40,6 +41,7 @@ static const wire_field cluster_fields[] = {
     WIRE_FIELD(cluster_record, id, WIRE_U64),
     WIRE_FIELD(cluster_record, lease_key, WIRE_BINARY),
     WIRE_FIELD(cluster_record, refusal, WIRE_TEXT),
+    WIRE_FIELD(cluster_record, witness, WIRE_TEXT),
 };
 static const wire_schema cluster_schema = WIRE_SCHEMA(cluster_record, cluster_fields);
 
@@ -88,6 +90,8 @@ static shoal_status load_cluster(atlas *map, bytes value, shoal_error *error)
     memcpy(map->history.lease_key.bytes, record.lease_key.data, LEASE_KEY_SIZE);
     if (record.refusal.data)
         map->history.refusal = memory_text(record.refusal);
+    if (record.witness.data)
+        map->history.witness = memory_text(record.witness);
     return SHOAL_OK;
 }
 
@@ -182,8 +186,12 @@ static record_change *save(atlas *map, uint8_t letter, uint64_t number, const wi
 void records_save_history(atlas *map)
 {
     const history *past = &map->history;
-    cluster_record record = {past->cluster, bytes_at(past->lease_key.bytes, LEASE_KEY_SIZE),
-                             bytes_of(past->refusal)};
+    cluster_record record = {.id = past->cluster,
+                             .lease_key = bytes_at(past->lease_key.bytes, LEASE_KEY_SIZE)};
+    if (!past->withdrawn) {
+        record.refusal = bytes_of(past->refusal);
+        record.witness = bytes_of(past->witness);
+    }
     save(map, RECORD_CLUSTER, 0, &cluster_schema, &record);
 }
 
