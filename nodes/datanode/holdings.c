@@ -9,7 +9,7 @@
 enum { REPLICA_BYTES_MIN = 8 << 10 };
 
 /* Counting what is on its way spreads volumes that are made together over the disks. */
-static folder *roomiest_folder(datanode *node)
+static folder *roomiest_folder(datanode *node, uint64_t size_bytes)
 {
     folder *best = NULL;
     double best_share = 0;
@@ -17,13 +17,23 @@ static folder *roomiest_folder(datanode *node)
         folder *candidate = &node->folders[i];
         if (candidate->state != FOLDER_SERVING)
             continue;
-        double share = (double)folder_free_bytes(candidate) / (double)(candidate->filling + 1);
+        uint64_t room = folder_free_bytes(candidate);
+        double share = room < size_bytes ? 0 : (double)room / (double)(candidate->filling + 1);
         if (!best || share > best_share) {
             best = candidate;
             best_share = share;
         }
     }
     return best;
+}
+
+/* The NameNode would not have ordered another if it knew of the one that is here. */
+static void report_again(datanode *node, uint64_t volume)
+{
+    holding *held = catalog_find_volume(node->catalog, volume);
+    if (held)
+        catalog_note_change(node->catalog, held, true);
+    catalog_release(node->catalog, held);
 }
 
 static shoal_status create_in(datanode *node, holding *made, shoal_error *error)
@@ -42,7 +52,7 @@ static shoal_status create_in(datanode *node, holding *made, shoal_error *error)
 shoal_status holding_create(datanode *node, const order *given, uint64_t size_bytes,
                             intake *opening, holding **out, shoal_error *error)
 {
-    folder *home = roomiest_folder(node);
+    folder *home = roomiest_folder(node, size_bytes);
     if (!home) {
         intake_destroy(&opening);
         return error_set(error, SHOAL_IO, "this node has no disk in service");
@@ -57,6 +67,8 @@ shoal_status holding_create(datanode *node, const order *given, uint64_t size_by
         status = keeper_remember(home->keeper, error);
     if (status == SHOAL_OK)
         status = create_in(node, made, error);
+    if (status == SHOAL_EXISTS)
+        report_again(node, given->volume);
     if (status != SHOAL_OK)
         catalog_destroy_holding(&made);
     *out = made;
@@ -81,6 +93,10 @@ static shoal_status react(datanode *node, holding *held, const shoal_error *caus
     if (cause->status == SHOAL_NOT_FOUND && catalog_retire(node->catalog, held)) {
         log_warning("a replica has gone: %s", cause->message);
         (void)replica_remove(&held->replica, NULL);
+    } else if (cause->status != SHOAL_NOT_FOUND) {
+        held->replica.damaged = true;
+        if (catalog_note_damage(node->catalog, held))
+            log_warning("a replica cannot be read: %s", cause->message);
     }
     keeper_suspect(held->folder->keeper, cause->status);
     return error_copy(error, cause);

@@ -12,7 +12,8 @@ shoal_status holding_create(datanode *node, const order *given, uint64_t size_by
 /* The replica that an order names, or else SHOAL_NOT_FOUND. */
 shoal_status holding_find(datanode *node, const order *given, holding **out, shoal_error *error);
 
-/* Loads it if need be. One whose file has gone is retired, and SHOAL_NOT_FOUND. */
+/* Loads it if need be. One whose file has gone is retired, and SHOAL_NOT_FOUND. After any other
+ * failure it is reported as damaged, so that it stops counting. */
 shoal_status holding_load(datanode *node, holding *held, shoal_error *error);
 
 /* The same, looking for the file even if it is loaded. */

@@ -16,6 +16,7 @@ typedef struct {
     buffer cached;
     buffer durable;
     buffer dirty; /* a byte for each sector */
+    bool spoiled;
 } fake_file;
 
 struct fake_disk {
@@ -212,6 +213,8 @@ static int64_t fake_read(disk *base, int handle, uint64_t offset, const struct i
 {
     fake_disk *self = enter(base);
     int64_t done = self->cold && !may_wait ? -EAGAIN : step(self);
+    if (self->files[handle].spoiled)
+        done = -EIO;
     const buffer *content = &self->files[handle].cached;
     for (int i = 0; i < count && done >= 0 && offset + done < content->size; i++) {
         size_t size = MIN(parts[i].iov_len, content->size - offset - done);
@@ -411,6 +414,14 @@ buffer fake_disk_get(fake_disk *self, const char *name)
     if (leave(self, found) < 0)
         FAIL("the fake disk has no file %s", name);
     return copy;
+}
+
+void fake_disk_spoil(fake_disk *self, const char *name)
+{
+    int found = find(enter(&self->base), name);
+    if (found >= 0)
+        self->files[found].spoiled = true;
+    leave(self, 0);
 }
 
 void fake_disk_put(fake_disk *self, const char *name, bytes content)

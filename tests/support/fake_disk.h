@@ -36,6 +36,9 @@ size_t fake_disk_file_count(fake_disk *self);
 /* While it is cold, a read that may not wait finds nothing in memory. */
 void fake_disk_set_cold(fake_disk *self, bool cold);
 
+/* Every read of that file fails with EIO from now on. */
+void fake_disk_spoil(fake_disk *self, const char *name);
+
 /* Makes syncs wait, or lets them go. The second says whether one is waiting. */
 void fake_disk_hold_syncs(fake_disk *self, bool hold);
 bool fake_disk_sync_is_waiting(fake_disk *self);

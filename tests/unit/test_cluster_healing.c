@@ -131,6 +131,30 @@ static void stuck_repair_backs_off_is_named_and_blocks_no_other(void **state)
     SIM_UNTIL(world, 2000, sim_good_copies(world, stuck) == 3 && !sim_status(world).stuck.count);
 }
 
+static void unreadable_copy_is_made_afresh_where_no_other_node_can_take_one(void **state)
+{
+    sim *world = sim_begin(state, 3);
+    sim_fill(world, 1);
+    sim_volume *subject = sim_sealed_volume(world, 0);
+    sim_node *holder = world->nodes[0];
+    sim_copy *broken = sim_copy_on(holder, subject->id);
+    broken->rotten = broken->held;
+    broken->unreadable = broken->damaged = broken->changed = holder->has_news = true;
+    SIM_UNTIL(world, 2000, sim_status(world).under_replicated == 1);
+    SIM_UNTIL(world, 120000, sim_is_healed(world));
+}
+
+static void lost_copy_is_made_again_under_another_id(void **state)
+{
+    sim *world = sim_begin(state, 3);
+    sim_fill(world, 1);
+    sim_volume *subject = sim_sealed_volume(world, 0);
+    uint64_t lost_id = copy_of(world, subject, 0)->replica;
+    sim_node_lose_copy(world->nodes[0], copy_of(world, subject, 0));
+    SIM_UNTIL(world, 2000, sim_is_healed(world));
+    assert_int_not_equal(copy_of(world, subject, 0)->replica, lost_id);
+}
+
 static void scrub_finds_rot_and_keeps_its_place_over_restarts(void **state)
 {
     sim *world = sim_begin(state, 3);
@@ -194,6 +218,23 @@ static void chunk_bad_on_every_copy_is_named_until_its_file_is_removed(void **st
     assert_in_range(world->counts.mends - mends, 1, 3 * 16);
     sim_set_live(world, subject, subject->live & ~UINT64_C(0x10));
     SIM_UNTIL(world, 1000, sim_is_healed(world));
+}
+
+static void lost_chunk_is_mended_as_soon_as_a_copy_turns_up(void **state)
+{
+    sim *world = sim_begin(state, 3);
+    sim_fill(world, 1);
+    sim_volume *subject = sim_sealed_volume(world, 0);
+    for (size_t i = 0; i < 3; i++)
+        copy_of(world, subject, i)->rotten = 0x10;
+    check_everything(world);
+    sim_node *other = sim_add_node(world);
+    sim_start(world);
+    sim_run(world, 500000);
+    assert_int_equal(sim_status(world).missing, 1);
+
+    sim_node_set_held(other, sim_node_add_copy(other, subject->id, 1), subject->live);
+    SIM_UNTIL(world, 20000, sim_is_healed(world));
 }
 
 static void purged_and_orphaned_chunks_give_their_space_back(void **state)
@@ -315,9 +356,12 @@ int main(void)
         SIM_TEST(last_copy_is_doubled_without_waiting),
         SIM_TEST(volume_with_fewest_copies_is_repaired_first),
         SIM_TEST(stuck_repair_backs_off_is_named_and_blocks_no_other),
+        SIM_TEST(unreadable_copy_is_made_afresh_where_no_other_node_can_take_one),
+        SIM_TEST(lost_copy_is_made_again_under_another_id),
         SIM_TEST(scrub_finds_rot_and_keeps_its_place_over_restarts),
         SIM_TEST(complaint_has_the_copy_mended_at_a_bounded_rate),
         SIM_TEST(chunk_bad_on_every_copy_is_named_until_its_file_is_removed),
+        SIM_TEST(lost_chunk_is_mended_as_soon_as_a_copy_turns_up),
         SIM_TEST(purged_and_orphaned_chunks_give_their_space_back),
         SIM_TEST(new_node_takes_its_share_and_then_nothing_moves),
         SIM_TEST(changing_replicas_converges_without_trusting_a_rotten_copy),

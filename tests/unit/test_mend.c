@@ -22,6 +22,14 @@ static mend_result mend(rig *r, size_t node, const mend_item *item)
     return result;
 }
 
+static replica_report seal(rig *r, size_t node)
+{
+    replica_report report = {0};
+    order item = rig_order(r, node, V);
+    EXPECT(rig_call(r, node, &op_seal, &item, &report), SHOAL_OK);
+    return report;
+}
+
 static void expect_readable(rig *r, size_t node, uint32_t count, uint32_t stride, size_t size)
 {
     for (uint32_t slot = 0; slot < count; slot += stride)
@@ -109,6 +117,81 @@ static void chunk_that_is_bad_everywhere_stays_missing_and_is_not_thrown_away(vo
     EXPECT(rig_read(r, 0, V, 4, SIZE), SHOAL_CORRUPT);
     rig_damage(r, 0, V, 4); /* flips it back */
     assert_null(mend(r, 0, &item).missing.data);
+}
+
+static void replica_is_reported_damaged_until_a_mend_has_made_it_whole(void **state)
+{
+    rig *r = started(state, 2);
+    fake_disk *storage = r->nodes[0].disks[0];
+    rig_fill(r, 0, V, SLOTS, SIZE);
+    rig_damage(r, 0, V, 5);
+    mend_item item = rig_mend_item(r, 0, V, SLOTS, 1);
+    item.verify = true;
+    assert_true(mend(r, 0, &item).replica.damaged);
+
+    rig_fill(r, 1, V, SLOTS, SIZE);
+    fake_disk_set_size(storage, fake_disk_used_bytes(storage));
+    EXPECT(rig_call(r, 0, &op_mend, &item, NULL), SHOAL_NO_SPACE);
+    assert_true(seal(r, 0).damaged);
+    fake_disk_set_size(storage, 1 << 20);
+    assert_false(mend(r, 0, &item).replica.damaged);
+}
+
+static void replica_that_cannot_be_loaded_is_reported_damaged(void **state)
+{
+    rig *r = started(state, 1);
+    rig_fill(r, 0, V, SLOTS, SIZE);
+    rig_cut_power(r, 0);
+    fake_disk_spoil(r->nodes[0].disks[0], rig_file_name(r, 0, V).text);
+    rig_start(r, 0);
+    EXPECT(rig_read(r, 0, V, 0, SIZE), SHOAL_IO);
+    assert_true(seal(r, 0).damaged);
+}
+
+static void reserve_is_for_replacing_bad_chunks_and_not_for_finishing_a_copy(void **state)
+{
+    rig *r = started(state, 2);
+    enum { BIG = 50000, HELD = 77, ALL = 80 };
+    fake_disk_set_size(r->nodes[0].disks[0], 4 << 20);
+    rig_fill(r, 0, V, HELD, BIG);
+    rig_fill(r, 1, V, ALL, BIG);
+    mend_item item = rig_mend_item(r, 0, V, ALL, 1);
+    EXPECT(rig_call(r, 0, &op_mend, &item, NULL), SHOAL_NO_SPACE);
+
+    for (uint32_t slot = 0; slot < ALL - HELD; slot++)
+        rig_damage(r, 0, V, slot);
+    item = rig_mend_item(r, 0, V, HELD, 1);
+    item.verify = true;
+    assert_int_equal(mend(r, 0, &item).fetched_chunks, ALL - HELD);
+}
+
+static void copy_goes_to_a_disk_that_it_fits_on(void **state)
+{
+    rig *r = *state;
+    r->nodes[0].settings.data_dirs.count = 2;
+    fake_disk_set_size(r->nodes[0].disks[0], 8 << 20);
+    fake_disk_set_size(r->nodes[0].disks[1], 5 << 20);
+    rig_start(r, 0);
+    EXPECT(rig_open(r, 0, V), SHOAL_OK);
+    mend_item item = rig_mend_item(r, 0, V + 1, 1, 1);
+    item.create = true;
+    item.live_bytes = 6 << 20;
+    EXPECT(rig_call(r, 0, &op_mend, &item, NULL), SHOAL_OK);
+}
+
+static void replica_that_is_in_the_way_of_a_copy_is_reported_again(void **state)
+{
+    rig *r = started(state, 1);
+    EXPECT(rig_open(r, 0, V), SHOAL_OK);
+    EXPECT(rig_open(r, 0, V + 1), SHOAL_OK);
+    WAIT_UNTIL(rig_heard(r, 0).last_report.volume == V + 1);
+    mend_item item = rig_mend_item(r, 0, V, 1, 1);
+    item.create = true;
+    item.order.replica += 8;
+    EXPECT(rig_call(r, 0, &op_mend, &item, NULL), SHOAL_EXISTS);
+    unsigned heartbeats = rig_heard(r, 0).heartbeats;
+    WAIT_UNTIL(rig_heard(r, 0).heartbeats >= heartbeats + 2);
+    assert_int_equal(rig_heard(r, 0).last_report.volume, V);
 }
 
 static void compaction_works_on_a_disk_that_is_full(void **state)
@@ -202,6 +285,11 @@ int main(void)
         RIG_TEST(each_chunk_comes_from_whichever_replica_has_it_good),
         RIG_TEST(failed_read_is_reported_and_then_mended_by_a_plain_check),
         RIG_TEST(chunk_that_is_bad_everywhere_stays_missing_and_is_not_thrown_away),
+        RIG_TEST(replica_is_reported_damaged_until_a_mend_has_made_it_whole),
+        RIG_TEST(replica_that_cannot_be_loaded_is_reported_damaged),
+        RIG_TEST(reserve_is_for_replacing_bad_chunks_and_not_for_finishing_a_copy),
+        RIG_TEST(copy_goes_to_a_disk_that_it_fits_on),
+        RIG_TEST(replica_that_is_in_the_way_of_a_copy_is_reported_again),
         RIG_TEST(compaction_works_on_a_disk_that_is_full),
         RIG_TEST(reads_go_on_during_a_compaction_and_a_drop_ends_it),
         RIG_TEST(repair_and_compaction_lose_nothing_whichever_call_fails),

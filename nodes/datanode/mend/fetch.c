@@ -156,12 +156,22 @@ static void await_reply(mend_job *job, fetcher *self)
     }
 }
 
+/* A bad record stops a compaction, so the reserve may go on replacing it, but not on new ones. */
+static bool replaces_any(replica *copy, const record *records, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (replica_find(copy, records[i].slot).bad)
+            return true;
+    }
+    return false;
+}
+
 static shoal_status store(mend_job *job, const delivery *got, shoal_error *error)
 {
     const record *records = (const record *)got->records.data;
     size_t count = got->records.size / sizeof *records;
-    /* Mending a copy that is here already may be what lets it be compacted. */
-    shoal_status status = mend_job_append(job->held, records, count, !job->item->create, error);
+    bool may_use_reserve = replaces_any(&job->held->replica, records, count);
+    shoal_status status = mend_job_append(job->held, records, count, may_use_reserve, error);
     if (status != SHOAL_OK)
         return status;
     for (size_t i = 0; i < count; i++)

@@ -98,6 +98,9 @@ static shoal_status make_whole(mend_job *self, shoal_error *error)
         status = mend_job_fetch(self, error);
     /* What has been fetched is worth keeping even if the rest failed. */
     shoal_status committed = mend_job_commit(self->held, status == SHOAL_OK ? error : NULL);
+    /* The result may never arrive, and a failure does not say that the replica is not whole. */
+    if (self->lacking_count > 0 || (self->result.fetched_chunks > 0 && committed != SHOAL_OK))
+        self->held->replica.damaged = true;
     return status == SHOAL_OK ? committed : status;
 }
 

@@ -27,7 +27,7 @@ typedef struct {
     disk *disk;
     replica_id id;
     atomic_bool loaded;
-    atomic_bool damaged; /* something failed a check that the index does not know to be bad */
+    atomic_bool damaged; /* something has failed a check, and no mend has since made it whole */
     disk_file file;
 
     /* Held by whoever writes or loads, for as long as the disk takes. */

@@ -4,6 +4,8 @@
 #include "nodes/namenode/cluster/placement.h"
 #include "nodes/namenode/cluster/tracker.h"
 
+enum { FAILURES_HOPELESS = 12 }; /* which takes about a minute */
+
 bool listing_can_fill(const replica *copy)
 {
     EACH_REPLICA (other, copy->volume)
@@ -79,6 +81,34 @@ static replica *find_pointless(const atlas *map, volume *subject, bool last_copy
     return NULL;
 }
 
+/* Should the lost file come back, it must be a stray and not a twin that nobody can name. */
+static bool rename_lost(atlas *map, volume *subject)
+{
+    bool renamed = false;
+    EACH_REPLICA (copy, subject) {
+        if (!copy->listed || !copy->lost || !listing_can_fill(copy))
+            continue;
+        copy->id = atlas_new_id(map);
+        copy->lost = false;
+        tracker_change(map, subject);
+        renamed = true;
+    }
+    return renamed;
+}
+
+/* With no other node to go to, a file that cannot be mended has to make way for a new one. */
+static bool delist_hopeless(atlas *map, volume *subject)
+{
+    EACH_REPLICA (copy, subject) {
+        if (copy->listed && replica_is_readable(copy) && is_failing(copy) && copy->faulty &&
+            copy->failures >= FAILURES_HOPELESS) {
+            tracker_delist(map, copy);
+            return true;
+        }
+    }
+    return false;
+}
+
 static listing_verdict add_copy(atlas *map, volume *subject, const node_set *prospects)
 {
     placement_request request = {
@@ -118,6 +148,9 @@ listing_verdict listing_review(atlas *map, volume *subject, const survey *found)
         return LISTING_CHANGED;
     }
 
+    if (found->readable && rename_lost(map, subject))
+        return LISTING_CHANGED;
+
     node_set prospects = {0};
     bool filling = false;
     EACH_REPLICA (copy, subject) {
@@ -133,5 +166,9 @@ listing_verdict listing_review(atlas *map, volume *subject, const survey *found)
         tracker_touch(map, subject);
         return LISTING_CHANGED;
     }
-    return found->listed < LISTED_MAX ? add_copy(map, subject, &prospects) : LISTING_CROWDED;
+    listing_verdict verdict =
+        found->listed < LISTED_MAX ? add_copy(map, subject, &prospects) : LISTING_CROWDED;
+    if (verdict == LISTING_HOMELESS && found->whole && delist_hopeless(map, subject))
+        return LISTING_CHANGED;
+    return verdict;
 }

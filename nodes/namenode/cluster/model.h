@@ -127,6 +127,8 @@ struct replica {
     bool listed;  /* stored. One that is not is a stray: it is read from until it can be dropped */
     bool suspect; /* stored: it is not whole until all of it has been read */
     bool open;
+    bool lost;    /* it is absent, but its file may yet come back with its disk */
+    bool faulty;  /* the last order to fail did so on its disk */
     bool leaving; /* rebalancing is making its successor */
     bool unseen;  /* so far in its node's registration */
 };

@@ -140,11 +140,9 @@ void outcomes_failed(atlas *map, const errand *task, const shoal_error *failure)
         back_off(map, copy, &copy->rounds, BUSY_BACKOFF_MAX_US);
         return;
     }
-    if (failure->status == SHOAL_NOT_FOUND) {
-        tracker_demote(map, copy, REPLICA_ABSENT);
-        tracker_set_suspect(map, copy, true);
-        copy->open = false;
-    }
+    if (failure->status == SHOAL_NOT_FOUND)
+        tracker_lose(map, copy);
+    copy->faulty = failure->status == SHOAL_IO;
     back_off(map, copy, &copy->failures, FAILURE_BACKOFF_MAX_US);
     if (copy->failures < ERRAND_FAILURES_STUCK)
         return;

@@ -11,14 +11,6 @@ enum { DISKS_MAX = 256, FOLDERS_MAX_BYTES = 1 << 20 };
 
 /* ---- Replicas -------------------------------------------------------------------------------- */
 
-static void note_absent(atlas *map, replica *copy)
-{
-    tracker_demote(map, copy, REPLICA_ABSENT);
-    tracker_set_suspect(map, copy, true);
-    copy->open = false;
-    copy->chunk_bytes = copy->chunks = 0;
-}
-
 static replica *find_replica(volume *subject, const node *holder, uint64_t id)
 {
     EACH_REPLICA (copy, subject)
@@ -39,13 +31,22 @@ static replica *add_stray(atlas *map, volume *subject, node *holder, const repli
     return copy;
 }
 
+/* It may have what the others lack, so they need not wait out their back-off. */
+static void note_present(atlas *map, replica *copy)
+{
+    tracker_set_state(map, copy, REPLICA_UNCHECKED);
+    EACH_REPLICA (other, copy->volume)
+        if (other->state == REPLICA_PARTIAL)
+            other->retry_us = 0;
+}
+
 static void hear_replica(atlas *map, node *holder, const replica_report *report)
 {
     volume *subject = tracker_find(map, report->volume);
     replica *copy = subject ? find_replica(subject, holder, report->replica) : NULL;
     if (report->gone) {
         if (copy)
-            note_absent(map, copy);
+            tracker_lose(map, copy);
         return;
     }
     if (!copy)
@@ -53,7 +54,7 @@ static void hear_replica(atlas *map, node *holder, const replica_report *report)
     copy->unseen = false;
     tracker_measure(map, copy, report);
     if (copy->state == REPLICA_ABSENT)
-        tracker_set_state(map, copy, REPLICA_UNCHECKED);
+        note_present(map, copy);
 
     /* If it closed by itself, a write or a sync has failed. */
     bool failed = copy->volume->intake && !report->open && copy->state == REPLICA_WHOLE;
@@ -116,7 +117,7 @@ static void hear_disks(atlas *map, node *member, const heartbeat_item *beat)
     replica *copy;
     TAILQ_FOREACH (copy, &member->replicas, node_link)
         if (copy->state != REPLICA_ABSENT && !is_in_service(beat, copy->disk))
-            note_absent(map, copy);
+            tracker_lose(map, copy);
     tracker_touch_node(map, member);
     tracker_touch_homeless(map);
 }
@@ -219,7 +220,7 @@ static void end_registration(atlas *map, node *member)
     replica *copy;
     TAILQ_FOREACH (copy, &member->replicas, node_link)
         if (copy->unseen)
-            note_absent(map, copy);
+            tracker_lose(map, copy);
     roster_registered(map, member);
 }
 

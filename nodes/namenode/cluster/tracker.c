@@ -145,6 +145,7 @@ void tracker_set_state(atlas *map, replica *copy, replica_state state)
     tally(copy, -1);
     copy->state = state;
     tally(copy, 1);
+    copy->lost &= state == REPLICA_ABSENT;
     if (state != REPLICA_PARTIAL) {
         free((void *)copy->missing.data);
         copy->missing = bytes_at(NULL, 0);
@@ -169,6 +170,15 @@ void tracker_demote(atlas *map, replica *copy, replica_state state)
     copy->verified_us = 0;
     if (copy->errand)
         copy->errand->overruled = true;
+}
+
+void tracker_lose(atlas *map, replica *copy)
+{
+    tracker_demote(map, copy, REPLICA_ABSENT);
+    tracker_set_suspect(map, copy, true);
+    copy->lost = true;
+    copy->open = false;
+    copy->chunk_bytes = copy->chunks = 0;
 }
 
 void tracker_measure(atlas *map, replica *copy, const replica_report *report)

@@ -35,6 +35,9 @@ void tracker_set_suspect(atlas *map, replica *copy, bool suspect);
 /* Bad news, which overrules the result of an order in flight: that may have been sent before it. */
 void tracker_demote(atlas *map, replica *copy, replica_state state);
 
+/* The same, for a replica that its node does not have. */
+void tracker_lose(atlas *map, replica *copy);
+
 /* Takes the sizes from a report, whether in a heartbeat or in a result. */
 void tracker_measure(atlas *map, replica *copy, const replica_report *report);
 
