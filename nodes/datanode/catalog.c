@@ -286,16 +286,16 @@ static void promote_shadowed(catalog *self)
     }
 }
 
-shoal_status catalog_add(catalog *self, holding *added, bool beside_others, shoal_error *error)
+shoal_status catalog_add(catalog *self, holding *added, bool found, shoal_error *error)
 {
     const replica_id *id = &added->replica.id;
     shoal_status status = SHOAL_OK;
     pthread_mutex_lock(&self->lock);
     if (table_find(&self->by_replica, table_key(&id->replica)) ||
-        (!beside_others && table_find(&self->by_volume, table_key(&id->volume))))
+        (!found && table_find(&self->by_volume, table_key(&id->volume))))
         status = error_set(error, SHOAL_EXISTS, "volume %016" PRIx64 " already has a replica here",
                            id->volume);
-    else if (added->folder->state != FOLDER_SERVING)
+    else if (!found && added->folder->state != FOLDER_SERVING)
         status = error_set(error, SHOAL_IO, "the disk has left service");
     else
         insert(self, added);

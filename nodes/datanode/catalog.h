@@ -47,9 +47,9 @@ typedef struct {
 catalog *catalog_new(const catalog_options *options);
 void catalog_destroy(catalog **self); /* settles the loaded replicas first */
 
-/* SHOAL_EXISTS if the replica is there, or, unless `beside_others`, another of its volume.
- * SHOAL_IO if its folder has left service. */
-shoal_status catalog_add(catalog *self, holding *added, bool beside_others, shoal_error *error);
+/* SHOAL_EXISTS if the replica is there. Unless it was `found` in a folder that is being opened, the
+ * same if another of its volume is, and SHOAL_IO if its folder has left service. */
+shoal_status catalog_add(catalog *self, holding *added, bool found, shoal_error *error);
 
 /* NULL if there is none. */
 holding *catalog_find_volume(catalog *self, uint64_t volume);

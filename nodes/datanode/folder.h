@@ -38,7 +38,7 @@ typedef struct {
 void folder_init(folder *self, disk *storage, uint64_t capacity_bytes);
 void folder_free(folder *self);
 
-/* `problem` is NULL for FOLDER_SERVING alone. */
+/* A NULL `problem` keeps the last one. */
 void folder_set_state(folder *self, folder_state state, uint64_t id, const shoal_error *problem);
 
 /* 0 if it has no identity. */

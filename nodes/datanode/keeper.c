@@ -64,9 +64,12 @@ static shoal_status bring_in(keeper *self, shoal_error *error)
     shoal_status status = folder_measure(self->home, error);
     if (status != SHOAL_OK)
         return status;
-    folder_set_state(self->home, FOLDER_SERVING, self->stored.disk, NULL);
+    /* In service only once its replicas are known, or the NameNode would have them made again. */
+    folder_set_state(self->home, self->home->state, self->stored.disk, NULL);
     status = inventory_take(self->home, self->node->catalog, error);
-    if (status != SHOAL_OK)
+    if (status == SHOAL_OK)
+        folder_set_state(self->home, FOLDER_SERVING, self->stored.disk, NULL);
+    else
         take_out(self, FOLDER_FAILED, error);
     reporter_register(self->node->reporter);
     return status;

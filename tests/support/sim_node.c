@@ -257,7 +257,8 @@ static shoal_status mend(sim_node *self, sim_copy *copy, const mend_item *item, 
     copy->rotten &= ~fetched;
     if (reads_all && !missing && !(copy->rotten & live))
         sim_volume_of(world, copy->volume)->proven_us = world->now_us;
-    copy->open = copy->damaged = false;
+    copy->open = false;
+    copy->damaged = missing != 0;
     sim_node_set_held(self, copy, copy->held | fetched);
     if (item->compact && !missing) {
         destroy_chunks(self, copy, live);

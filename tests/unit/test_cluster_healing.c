@@ -79,6 +79,28 @@ static void returning_node_is_checked_and_fetches_only_what_it_lacks(void **stat
     assert_int_equal(world->counts.verifies, 0);
 }
 
+static void disk_that_is_back_before_its_copies_are_replaced_keeps_them(void **state)
+{
+    sim *world = sim_begin(state, 3);
+    sim_fill(world, 4);
+    sim_node *member = world->nodes[0];
+    sim_node_kill(member);
+    sim_node mounted = *member;
+    member->copies = (table){0};
+    member->disk = 0;
+    sim_node_start(member);
+    sim_run(world, 5000);
+    assert_true(sim_status(world).under_replicated >= 4);
+    assert_int_equal(sim_status(world).repair_volumes, 0);
+
+    member->copies = mounted.copies;
+    member->disk = mounted.disk;
+    sim_node_kill(member);
+    sim_node_start(member);
+    SIM_UNTIL(world, 30000, sim_is_healed(world));
+    assert_int_equal(world->counts.fetched_chunks, 0);
+}
+
 static void last_copy_is_doubled_without_waiting(void **state)
 {
     sim *world = sim_begin(state, 5);
@@ -353,6 +375,7 @@ int main(void)
         SIM_TEST(dead_node_is_replaced_and_its_copies_dropped_when_it_returns),
         SIM_TEST(surplus_copies_are_dropped_from_a_node_that_reports_before_it_is_up),
         SIM_TEST(returning_node_is_checked_and_fetches_only_what_it_lacks),
+        SIM_TEST(disk_that_is_back_before_its_copies_are_replaced_keeps_them),
         SIM_TEST(last_copy_is_doubled_without_waiting),
         SIM_TEST(volume_with_fewest_copies_is_repaired_first),
         SIM_TEST(stuck_repair_backs_off_is_named_and_blocks_no_other),

@@ -64,7 +64,7 @@ static void delist_surplus(atlas *map, volume *subject, const survey *found)
 }
 
 /* A replica that holds nothing, and that cannot be made or is no longer needed. One that keeps
- * failing stays, so that its back-off does. */
+ * failing stays, so that its back-off does, and so does one whose disk may only be unmounted. */
 static replica *find_pointless(const atlas *map, volume *subject, bool last_copy)
 {
     uint32_t present = 0;
@@ -73,8 +73,9 @@ static replica *find_pointless(const atlas *map, volume *subject, bool last_copy
     EACH_REPLICA (copy, subject) {
         if (!copy->listed || copy->state != REPLICA_ABSENT)
             continue;
-        bool stays =
-            is_prospect(copy, last_copy) || (is_failing(copy) && placement_may_use(copy->node));
+        bool awaits_disk = copy->lost && !copy->node->disks && !copy->node->draining;
+        bool stays = is_prospect(copy, last_copy) || awaits_disk ||
+                     (is_failing(copy) && placement_may_use(copy->node));
         if (!stays || present >= map->settings->replicas)
             return copy;
     }

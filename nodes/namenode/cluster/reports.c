@@ -273,7 +273,8 @@ shoal_status reports_hear(atlas *map, const heartbeat_item *sent, const public_k
     member->heard_us = map->now_us;
     for (size_t i = 0; i < beat.replicas.count; i++)
         hear_replica(map, member, &beat.replicas.items[i]);
-    hear_disks(map, member, &beat);
+    if (!beat.more) /* or a disk that is back would seem to have lost what is yet to be told */
+        hear_disks(map, member, &beat);
     *out = (heartbeat_result){.now = history_now(map),
                               .lease_key = bytes_at(map->history.lease_key.bytes, LEASE_KEY_SIZE),
                               .interval_ms = map->settings->heartbeat_ms,

@@ -105,7 +105,8 @@ static volume_condition condition_of(atlas *map, const volume *subject)
     now.short_of_copies = found.whole < map->settings->replicas;
     now.missing = is_missing(map, subject, &found);
     EACH_REPLICA (copy, subject) {
-        bool hopeless = now.missing && (copy->state == REPLICA_PARTIAL || !found.readable);
+        bool hopeless = (now.missing && (copy->state == REPLICA_PARTIAL || !found.readable)) ||
+                        !copy->node->disks;
         now.repairing |=
             copy->listed && copy->node->up && copy->state != REPLICA_WHOLE && !hopeless;
     }
