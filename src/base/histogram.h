@@ -13,7 +13,8 @@ typedef struct {
     uint64_t buckets[HISTOGRAM_BUCKETS];
 } histogram;
 
-void histogram_add(histogram *self, uint64_t value);
+void histogram_add(histogram *self, uint64_t value, uint64_t times);
+void histogram_merge(histogram *self, const histogram *other);
 
 /* The least value that `percent` of those added do not exceed, rounded down. 0 if there are none.
  */

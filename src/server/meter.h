@@ -1,19 +1,15 @@
 /* Rates and latencies over the last few seconds. It does no locking. Zero is an empty meter. */
 #pragma once
 
+#include "src/base/histogram.h"
 #include "src/protocol/common.h"
 
-enum {
-    METER_SLICES = 5, /* of half a second: four whole ones, and the one being filled */
-    METER_STEPS = 8,  /* buckets for each doubling of latency */
-    METER_BUCKETS = 36 * METER_STEPS,
-};
+enum { METER_SLICES = 5 }; /* of half a second: four whole ones, and the one being filled */
 
 typedef struct {
     int64_t number; /* which half second it holds */
-    uint64_t requests;
     uint64_t bytes;
-    uint32_t latencies[METER_BUCKETS];
+    histogram latencies_us;
 } meter_slice;
 
 typedef struct {
@@ -23,5 +19,5 @@ typedef struct {
 void meter_record(meter *self, int64_t now_us, size_t requests, size_t size_bytes,
                   int64_t latency_us);
 
-/* Fills the rates and the percentiles, the latter to within an eighth. */
+/* Fills the rates and the percentiles. */
 void meter_read(const meter *self, int64_t now_us, server_stats *out);

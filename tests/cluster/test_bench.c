@@ -78,10 +78,10 @@ static void percentiles_are_within_two_percent(void **state)
     histogram *values = memory_new(sizeof *values);
     assert_int_equal(histogram_percentile(values, 99), 0);
     for (uint64_t n = 1; n <= 100; n++)
-        histogram_add(values, n * n * n * n);
+        histogram_add(values, n * n * n * n, 1);
     for (uint64_t n = 1; n <= 100; n++)
         assert_in_range(histogram_percentile(values, n), n * n * n * n * 98 / 100, n * n * n * n);
-    histogram_add(values, UINT64_MAX);
+    histogram_add(values, UINT64_MAX, 1);
     assert_true(histogram_percentile(values, 100) > UINT32_MAX);
     free(values);
 }

@@ -111,8 +111,8 @@ static void meter_gives_recent_rates_and_percentiles(void **state)
     meter_read(&recent, now_us, &stats);
     assert_int_equal(stats.requests_per_s, 2000);
     assert_int_equal(stats.bytes_per_s, 4096000);
-    assert_in_range(stats.p50_us, 300 * 7 / 8, 300);
-    assert_in_range(stats.p99_us, 20000 * 7 / 8, 20000);
+    assert_in_range(stats.p50_us, 300 * 49 / 50, 300);
+    assert_in_range(stats.p99_us, 20000 * 49 / 50, 20000);
 
     meter_read(&recent, now_us + 3 * US_PER_S, &stats);
     assert_int_equal(stats.requests_per_s + stats.bytes_per_s + stats.p99_us, 0);

@@ -133,7 +133,7 @@ bool load_succeed(load *self, load_request *request, bytes received)
     pthread_mutex_lock(&self->lock);
     self->in_flight--;
     self->score.succeeded++;
-    histogram_add(&self->latencies_us, (uint64_t)(now_us - request->started_us));
+    histogram_add(&self->latencies_us, (uint64_t)(now_us - request->started_us), 1);
     bool more = next_locked(self, request, now_us);
     pthread_mutex_unlock(&self->lock);
     return more;
