@@ -29,6 +29,7 @@ struct crowd {
     member members[MEMBERS];
     size_t running;
     visitor reader;
+    atomic_bool paused;
     atomic_bool stopping;
     atomic_uint_fast64_t streams;
 };
@@ -78,11 +79,11 @@ static room_event choose_change(member *self)
     unsigned first = directory ? SPOT_FIRST_DIRECTORY : 0;
     unsigned count = directory ? ROOM_DIRECTORIES : ROOM_FILES;
     uint64_t from = below(self, count);
-    change.spot = (room_spot)(first + from);
+    change.spot = first + from;
     if (one_in(self, 3))
         return (room_event){.act = ACT_REMOVE, .spot = change.spot};
     change.act = ACT_RENAME;
-    change.to = (room_spot)(first + (from + 1 + below(self, count - 1)) % count);
+    change.to = first + (from + 1 + below(self, count - 1)) % count;
     return change;
 }
 
@@ -142,7 +143,8 @@ static void *work(void *context)
 {
     member *self = context;
     while (!self->all->stopping) {
-        take_turn(self);
+        if (!self->all->paused)
+            take_turn(self);
         usleep((useconds_t)below(self, PAUSE_MAX_US));
     }
     return NULL;
@@ -183,6 +185,11 @@ crowd *crowd_start(testbed *bed, chronicle *record)
         ASSERT_OK(thread_start(&next->thread, "member", work, next, &error), &error);
     }
     return self;
+}
+
+void crowd_pause(crowd *self, bool paused)
+{
+    self->paused = paused;
 }
 
 static void wait_for_requests(crowd *self)

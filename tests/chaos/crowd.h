@@ -10,6 +10,9 @@ typedef struct crowd crowd;
 /* It lasts until the test ends. */
 crowd *crowd_start(testbed *bed, chronicle *record);
 
+/* While they are paused they submit nothing more. */
+void crowd_pause(crowd *self, bool paused);
+
 /* Waits for their requests, and gives the number that were streams. */
 uint64_t crowd_stop(crowd *self);
 

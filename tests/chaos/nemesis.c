@@ -23,7 +23,6 @@ enum {
     START_MAX_MS = 80,
     OUTAGE_MAX_MS = 3000, /* twice `dead_after` */
     CALM_MAX_MS = 1200,
-    ROUNDS_PER_VICTIM = 6,
 };
 
 typedef enum {
@@ -274,19 +273,9 @@ static void end_faults(nemesis *self)
     }
 }
 
-static void verify_every_copy(nemesis *self)
-{
-    testbed_wait_ready(self->bed);
-    WAIT_UNTIL(healing_check(self->bed).copies_skipped == 0);
-    WAIT_UNTIL(testbed_status(self->bed).under_replicated == 0);
-}
-
 void nemesis_run_round(nemesis *self)
 {
-    if (self->rounds++ % ROUNDS_PER_VICTIM == 0) {
-        verify_every_copy(self);
-        self->victim = self->bed->datanodes[below(self, DATANODES)];
-    }
+    self->rounds++;
     pause_up_to(self, CALM_MAX_MS);
     for (uint64_t left = 1 + below(self, OVERLAP_MAX); left > 0; left--) {
         start_fault(self);
@@ -328,14 +317,18 @@ nemesis *nemesis_start(testbed *bed, bool as_root)
             self->disks[i] = disk_image_for(bed->nodes[i], DISK_BYTES);
     }
     testbed_launch(bed);
+    self->victim = bed->datanodes[below(self, DATANODES)];
     self->began_us = clock_now_us();
     return self;
 }
 
 void nemesis_require_recovery(nemesis *self)
 {
-    verify_every_copy(self);
+    /* First, since the cluster must get this far without being asked. */
     healing_wait(self->bed);
+    WAIT_UNTIL(healing_check(self->bed).copies_skipped == 0);
+    healing_wait(self->bed);
+    self->victim = self->bed->datanodes[below(self, DATANODES)];
     for (size_t i = 0; i < self->bed->node_count; i++)
         check_memory(self, self->bed->nodes[i]);
 }

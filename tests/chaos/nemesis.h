@@ -20,7 +20,7 @@ void nemesis_run_round(nemesis *self);
 /* Whether every kind of fault has had a turn. */
 bool nemesis_has_tried_everything(const nemesis *self);
 
-/* Waits for full health, with every copy verified, and for no server to have overrun its memory. */
+/* Waits for full health, with every copy verified. Another DataNode's files may then be harmed. */
 void nemesis_require_recovery(nemesis *self);
 
 /* Prints the counts of faults, and of what the cluster did about them. */

@@ -91,7 +91,7 @@ static void erase(room_state *state, room_spot spot)
 
 static shoal_status apply_put(room_state *state, const room_event *event)
 {
-    if (exists(state, event->spot) && !event->overwrite)
+    if (state->files[event->spot] && !event->overwrite)
         return SHOAL_EXISTS;
     state->files[event->spot] = event->mark;
     state->directories |= UINT64_C(1) << directory_of(event->spot);

@@ -10,7 +10,7 @@
 enum { ROOM_DIRECTORIES = 2, ROOM_NAMES = 2, ROOM_FILES = ROOM_DIRECTORIES * ROOM_NAMES };
 
 /* A path in a room: the files from 0, then the directories, then the room itself. */
-typedef uint8_t room_spot;
+typedef unsigned room_spot;
 enum { SPOT_FIRST_DIRECTORY = ROOM_FILES, SPOT_ROOM = ROOM_FILES + ROOM_DIRECTORIES, SPOT_COUNT };
 
 /* Names the bytes of one put, and is never repeated. It is stored as the file's modification time,

@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { DEFAULT_SECONDS = 20, SECONDS_MAX = 3600, CHANGES_MIN = 200 };
+enum { DEFAULT_SECONDS = 20, SECONDS_MAX = 3600, CHANGES_MIN = 200, ROUNDS_PER_RECOVERY = 12 };
 
 static int64_t run_seconds;
 static bool ran_as_root;
@@ -58,16 +58,31 @@ static void require_no_leak(testbed *bed)
         WAIT_UNTIL(scratch_disk_bytes(bed->datanodes[i]->data_dir.text) < EMPTY_FOLDER_BYTES);
 }
 
+/* Gives the time that it was at work. Recoveries are left out, since the clients rest for them: a
+ * check that had to yield to clients would take up much of the run. */
+static int64_t run_rounds(nemesis *enemy, crowd *clients)
+{
+    int64_t lasted_us = 0;
+    for (unsigned round = 0;
+         lasted_us < run_seconds * US_PER_S || !nemesis_has_tried_everything(enemy); round++) {
+        if (round > 0 && round % ROUNDS_PER_RECOVERY == 0) {
+            crowd_pause(clients, true);
+            nemesis_require_recovery(enemy);
+            crowd_pause(clients, false);
+        }
+        int64_t began_us = clock_now_us();
+        nemesis_run_round(enemy);
+        lasted_us += clock_now_us() - began_us;
+    }
+    return lasted_us;
+}
+
 static void run_chaos(testbed *bed, nemesis *enemy)
 {
     chronicle *record = chronicle_new();
     testbed_defer(bed, destroy_chronicle, record);
     crowd *clients = crowd_start(bed, record);
-    int64_t began_us = clock_now_us();
-    while (clock_now_us() - began_us < run_seconds * US_PER_S ||
-           !nemesis_has_tried_everything(enemy))
-        nemesis_run_round(enemy);
-    int64_t lasted_s = (clock_now_us() - began_us) / US_PER_S;
+    int64_t lasted_s = run_rounds(enemy, clients) / US_PER_S;
 
     /* The clients that lived through it all must get on again, unaided. */
     uint64_t changes = chronicle_so_far(record).changes;
