@@ -121,6 +121,11 @@ static shoal_status read_line(void *context, const ini_line *line, shoal_error *
                          "%s is repeated; expected it once, and it was set at line %d",
                          self->known[index]->name, self->lines[index]);
     self->lines[index] = line->number;
+    if (!line->quoted && strpbrk(line->value, ";#"))
+        return error_set(error, SHOAL_INVALID,
+                         "%s: expected a space before a comment, or quotes around a value that "
+                         "holds `;` or `#`",
+                         self->known[index]->name);
     return set(self, index, line->value, error);
 }
 

@@ -17,6 +17,7 @@ typedef struct {
     char *section;
     char *name;
     char *value;
+    bool quoted;
 } reader;
 
 /* What stands between the quotes that open the line's value, if they close. inih knows nothing of
@@ -44,6 +45,7 @@ static int on_pair(void *context, const char *section, const char *name, const c
         self->section = memory_text(bytes_at(section, size));
     } else if (self->text) {
         bytes quoted = quoted_value(self->text);
+        self->quoted = quoted.data != NULL;
         self->name = memory_text(bytes_of(name));
         self->value = memory_text(quoted.data ? quoted : bytes_of(value));
     }
@@ -101,7 +103,8 @@ static shoal_status read_line(reader *self, const char *text)
         status = visit_problem(self, "expected `name = value` or a [section]");
     else if (self->name)
         status = self->visit(self->context,
-                             &(ini_line){self->number, self->section, self->name, self->value},
+                             &(ini_line){self->number, self->section, self->name, self->value,
+                                         .quoted = self->quoted},
                              self->error);
     free(self->name);
     free(self->value);
@@ -114,7 +117,9 @@ static shoal_status read_text(const char *path, buffer *text, shoal_error *error
     FILE *file = fopen(path, "re");
     if (!file)
         return error_system(error, errno, "cannot be read");
-    text->size = fread(buffer_reserve(text, INI_FILE_MAX + 2), 1, INI_FILE_MAX + 1, file);
+    do
+        text->size += fread(buffer_reserve(text, BUFSIZ + 1), 1, BUFSIZ, file);
+    while (!feof(file) && !ferror(file) && text->size <= INI_FILE_MAX);
     int code = ferror(file) ? errno : 0;
     fclose(file);
     text->data[text->size] = 0;

@@ -14,6 +14,7 @@ typedef struct {
     const char *name; /* NULL for the line that starts a section */
     const char *value;
     const char *problem; /* for a line that is neither: what was expected */
+    bool quoted;         /* the whole value was */
 } ini_line;
 
 typedef shoal_status ini_visitor(void *context, const ini_line *line, shoal_error *error);

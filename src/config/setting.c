@@ -1,9 +1,11 @@
 #include "src/config/setting.h"
 
 #include "src/config/key_file.h"
+#include "src/config/plain_text.h"
 #include "src/config/value.h"
 #include "src/net/address.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -40,16 +42,21 @@ static const char *keep(arena *memory, bytes text)
     return (const char *)arena_copy(memory, text).data;
 }
 
+static shoal_status parse_text(const setting *self, bytes text, arena *memory, const char **out,
+                               shoal_error *error)
+{
+    if (self->max && text.size > self->max)
+        return error_set(error, SHOAL_INVALID, "expected at most %" PRIu64 " bytes", self->max);
+    *out = keep(memory, text);
+    return plain_text_check(text, error);
+}
+
 static shoal_status parse_path(bytes text, const char *folder, arena *memory, const char **out,
                                shoal_error *error)
 {
-    if (text.size == 0)
-        return error_set(error, SHOAL_INVALID, "expected a path, but found nothing");
-    if (text.data[0] == '~' || text.data[0] == '$')
-        return error_set(error, SHOAL_INVALID,
-                         "expected a plain path, but found %s; `~` and "
-                         "variables are not expanded",
-                         text_quote(text).text);
+    shoal_status status = plain_text_check_path(text, error);
+    if (status != SHOAL_OK)
+        return status;
     bool relative = text.data[0] != '/';
     char *path = memory_format("%s%s%.*s", relative ? folder : "", relative ? "/" : "",
                                (int)text.size, (const char *)text.data);
@@ -58,13 +65,16 @@ static shoal_status parse_path(bytes text, const char *folder, arena *memory, co
     return SHOAL_OK;
 }
 
-static bytes trim(bytes text, const char *unwanted)
+/* Without the spaces, and then the pair of quotes, around it. */
+static bytes bare_item(bytes text)
 {
-    while (text.size && strchr(unwanted, text.data[0]))
+    while (text.size && isblank(text.data[0]))
         text = bytes_slice(text, 1, text.size - 1);
-    while (text.size && strchr(unwanted, text.data[text.size - 1]))
+    while (text.size && isblank(text.data[text.size - 1]))
         text.size--;
-    return text;
+    bool quoted =
+        text.size >= 2 && strchr("\"'", text.data[0]) && text.data[0] == text.data[text.size - 1];
+    return quoted ? bytes_slice(text, 1, text.size - 2) : text;
 }
 
 static shoal_status parse_paths(const char *text, const char *folder, arena *memory,
@@ -73,8 +83,10 @@ static shoal_status parse_paths(const char *text, const char *folder, arena *mem
     *out = (string_list){arena_new(memory, (strlen(text) / 2 + 1) * sizeof *out->items), 0};
     do {
         size_t size = strcspn(text, ",");
-        bytes item = trim(trim(bytes_at(text, size), " \t"), "\"'");
-        shoal_status status = parse_path(item, folder, memory, &out->items[out->count], error);
+        bytes item = bare_item(bytes_at(text, size));
+        shoal_status status = plain_text_check_item(item, error);
+        if (status == SHOAL_OK)
+            status = parse_path(item, folder, memory, &out->items[out->count], error);
         if (status != SHOAL_OK)
             return status;
         out->count++;
@@ -105,10 +117,7 @@ shoal_status setting_parse(const setting *self, const char *text, const char *fo
         return error_set(error, SHOAL_INVALID, "expected a value, but found nothing");
     switch (self->type) {
     case SETTING_TEXT:
-        if (self->max && strlen(text) > self->max)
-            return error_set(error, SHOAL_INVALID, "expected at most %" PRIu64 " bytes", self->max);
-        *(const char **)member = keep(memory, bytes_of(text));
-        return SHOAL_OK;
+        return parse_text(self, bytes_of(text), memory, member, error);
     case SETTING_PATH:
         return parse_path(without_scheme(bytes_of(text), "ipc://"), folder, memory, member, error);
     case SETTING_PATHS:
@@ -173,7 +182,9 @@ void setting_print(const setting *self, const void *settings, FILE *out)
                     key_to_text(((const public_key *)member)->bytes).text);
         break;
     default:
-        fprintf(out, "%s = %s\n", self->name,
-                format_amount(self->type, *(const uint64_t *)member).text);
+        /* Below the least that can be written, it stands for "not set". */
+        if (*(const uint64_t *)member >= self->min)
+            fprintf(out, "%s = %s\n", self->name,
+                    format_amount(self->type, *(const uint64_t *)member).text);
     }
 }

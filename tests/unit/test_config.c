@@ -90,10 +90,49 @@ static void saved_forms_give_the_same_settings(void **state)
     free(clean);
 }
 
-static void comment_marks_survive_in_words_and_quotes(void **state)
+static void comment_marks_survive_in_quotes(void **state)
 {
-    assert_gives(*state, bytes_of("[node]\nlisten=[::1]:1\nname = a#b\n"), "name = \"a#b\"\n");
+    assert_gives(*state, bytes_of("[node]\nlisten=[::1]:1\nname = 'a#b'\n"), "name = \"a#b\"\n");
     assert_gives(*state, bytes_of("[node]\nlisten=[::1]:1\nname = 'a ; b' # c\n"), "\"a ; b\"\n");
+}
+
+static void assert_data_dir_gives(const char *folder, const char *value, const char *words)
+{
+    char *text = memory_format("[node]\nlisten = [::1]:1\ndata_dir = %s\n", value);
+    assert_gives(folder, bytes_of(text), words);
+    free(text);
+}
+
+static void slip_never_becomes_the_name_of_another_folder(void **state)
+{
+    static const char *const cases[][2] = {
+        {"/a;note", "a space before a comment"},
+        {"/a# note", "a space before a comment"},
+        {"/a // note", "a comment starts with"},
+        {"/a /b", "commas between"},
+        {"/a:/b", "commas between"},
+        {"[/a, /b]", "commas between"},
+        {"= /a", "one `=`"},
+        {"\"/a", "a quote"},
+        {"\"/a\" \"/b\"", "a quote"},
+        {"'/a,b', '/c'", "a quote"},
+        {"\u201c/a\u201d", "a quote"},
+        {"/a\u00a0", "U+00A0"},
+        {"/a\u200b", "U+200B"},
+        {"/donn\xe9\x65s", "save the file as UTF-8"},
+        {"/home/$USER/a", "not expanded"},
+        {"/a, \\", "on one line"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        assert_data_dir_gives(*state, cases[i][0], "a.conf:3: data_dir: expected");
+        assert_data_dir_gives(*state, cases[i][0], cases[i][1]);
+    }
+}
+
+static void unusual_folder_names_are_kept(void **state)
+{
+    assert_data_dir_gives(*state, "/My Disk/bob's (2), /donn\u00e9es, /c$, /pci-0:1/[a]",
+                          "data_dir = /My Disk/bob's (2), /donn\u00e9es, /c$, /pci-0:1/[a]\n");
 }
 
 static void mistake_names_file_line_and_what_was_expected(void **state)
@@ -168,7 +207,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(saved_forms_give_the_same_settings),
-        cmocka_unit_test(comment_marks_survive_in_words_and_quotes),
+        cmocka_unit_test(comment_marks_survive_in_quotes),
+        cmocka_unit_test(slip_never_becomes_the_name_of_another_folder),
+        cmocka_unit_test(unusual_folder_names_are_kept),
         cmocka_unit_test(mistake_names_file_line_and_what_was_expected),
         cmocka_unit_test(keys_come_together_and_stay_secret),
         cmocka_unit_test(sizes_are_exact_or_refused),
