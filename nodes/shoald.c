@@ -4,10 +4,10 @@
 #include "src/base/log.h"
 #include "src/base/standard_streams.h"
 #include "src/base/thread.h"
+#include "src/server/descriptors.h"
 
 #include <signal.h>
 #include <sodium/core.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 
 enum { EXIT_OK, EXIT_FAILED, EXIT_USAGE };
@@ -32,11 +32,7 @@ static void prepare_process(void)
     thread_wake_gently();
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
-    struct rlimit descriptors;
-    if (getrlimit(RLIMIT_NOFILE, &descriptors) == 0) {
-        descriptors.rlim_cur = descriptors.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &descriptors);
-    }
+    descriptors_raise_limit();
 }
 
 static int serve(const config *file)
@@ -51,6 +47,8 @@ static int serve(const config *file)
 
     const server_role *role = CONTAINER_OF(config_section_of(file), server_role, section);
     const server_settings *settings = config_settings(file);
+    if (role != &broker_role)
+        descriptors_explain_refusals(settings->key.path != NULL);
     void *server;
     shoal_error error;
     if (role->start(settings, &server, &error) != SHOAL_OK) {

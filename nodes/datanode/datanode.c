@@ -6,9 +6,9 @@
 #include "nodes/roles.h"
 #include "src/base/clock.h"
 #include "src/protocol/admin.h"
+#include "src/server/descriptors.h"
 
 #include <stdlib.h>
-#include <sys/resource.h>
 
 #define CLIENT_MEMORY_US (200 * US_PER_MS)
 enum { CHECKERS = 4, MENDERS = 8 };
@@ -35,22 +35,15 @@ static void on_news(void *node)
     reporter_hasten(((datanode *)node)->reporter);
 }
 
-/* Half of the descriptors are left for connections. */
-static size_t descriptors_for_volumes(const datanode_settings *settings)
-{
-    struct rlimit limit = {.rlim_cur = RLIM_INFINITY};
-    (void)getrlimit(RLIMIT_NOFILE, &limit);
-    return MIN(settings->open_volumes, limit.rlim_cur / 2);
-}
-
 static datanode *datanode_new(const datanode_settings *settings, disk *const *disks)
 {
     datanode *self = memory_new(sizeof *self);
     self->settings = settings;
     self->routes[0] = (route_table){routes, self};
     membership_init(&self->membership);
-    self->catalog = catalog_new(&(catalog_options){
-        settings->index_cache_bytes, descriptors_for_volumes(settings), on_news, self});
+    self->catalog = catalog_new(
+        &(catalog_options){settings->index_cache_bytes,
+                           MIN(settings->open_volumes, descriptors_for_files()), on_news, self});
     self->checkers = work_pool_new("checker", CHECKERS);
     self->menders = work_pool_new("mender", MENDERS);
     self->folder_count = settings->data_dirs.count;

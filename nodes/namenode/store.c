@@ -3,6 +3,7 @@
 #include "nodes/namenode/journal.h"
 #include "nodes/namenode/store_key.h"
 #include "src/base/text.h"
+#include "src/server/descriptors.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -122,6 +123,7 @@ static shoal_status open_database(store *self, uint64_t cache_bytes, shoal_error
     rocksdb_options_t *defaults = rocksdb_options_create();
     rocksdb_options_t *options = rocksdb_options_create();
     rocksdb_get_options_from_string(defaults, TUNING, options, &message);
+    rocksdb_options_set_max_open_files(options, (int)descriptors_for_files());
     rocksdb_options_set_create_if_missing(options, self->folder.is_new);
     rocksdb_options_add_compact_on_deletion_collector_factory(options, DELETION_WINDOW,
                                                               DELETION_TRIGGER);

@@ -81,10 +81,22 @@ static void on_socket(loop_watch *watch)
     loop_watch_again(self->options.events, watch);
 }
 
+/* A full server sends its error at once, which is before a CURVE client expects any. */
+static bool says_full(uint16_t event, uint32_t value)
+{
+    enum { ZAP_INTERNAL_ERROR = 500 };
+    return event == ZMQ_EVENT_HANDSHAKE_FAILED_AUTH
+               ? value == ZAP_INTERNAL_ERROR
+               : event == ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL &&
+                     value == ZMQ_PROTOCOL_ERROR_ZMTP_UNEXPECTED_COMMAND;
+}
+
 static void on_failure_event(dealer *self, uint16_t event, uint32_t value)
 {
     bool has_key = self->options.server_key.present;
-    if (event == ZMQ_EVENT_HANDSHAKE_FAILED_AUTH && value == ZAP_TEMPORARY_FAILURE)
+    if (says_full(event, value))
+        report_closed(self, DEALER_UNREACHABLE, "it has as many connections as it can take");
+    else if (event == ZMQ_EVENT_HANDSHAKE_FAILED_AUTH && value == ZAP_TEMPORARY_FAILURE)
         report_closed(self, DEALER_UNREACHABLE, "it has not yet had the keys from the NameNode");
     else if (event == ZMQ_EVENT_HANDSHAKE_FAILED_AUTH)
         report_closed(self, DEALER_KEYS_REFUSED,
