@@ -28,7 +28,7 @@ static const wire_field fields[] = {
     [FIELD_SIZE] = WIRE_FIELD(arguments, size, WIRE_U64),
 };
 
-static const wire_schema arguments_schema = WIRE_SCHEMA(arguments, fields);
+const wire_schema arguments_schema = WIRE_SCHEMA(arguments, fields);
 
 #define BIT(which) (UINT64_C(1) << (which))
 
@@ -41,7 +41,7 @@ static const wire_schema arguments_schema = WIRE_SCHEMA(arguments, fields);
 #define RANGE (BIT(FIELD_OFFSET) | BIT(FIELD_LENGTH) | BIT(FIELD_IF_VERSION))
 
 /* Every command also takes ENVELOPE, and every change takes a token. */
-static const command commands[] = {
+const command broker_commands[] = {
     {"get", SHOAL_OPEN, ACCESS_READER, GIVES_BYTES, PATH, .optional = RANGE},
     {"put", SHOAL_PUT, ACCESS_WRITER, GIVES_WRITTEN, PATH, NEW_FILE, .takes_data = true},
     {"stat", SHOAL_STAT, ACCESS_READER, GIVES_INFO, .required = PATH},
@@ -68,6 +68,7 @@ static const command commands[] = {
     {"upload_renew", SHOAL_UPLOAD_RENEW, ACCESS_WRITER, GIVES_NOTHING, .required = UPLOAD},
     {"status", .access = ACCESS_READER, .gives = GIVES_STATUS},
 };
+const size_t broker_command_count = COUNT_OF(broker_commands);
 
 /* ---- Decoding -------------------------------------------------------------------------------- */
 
@@ -97,9 +98,9 @@ static shoal_status find_command(const msgpack_object *header, const command **f
     bytes name = op ? text_of(op) : bytes_at(NULL, 0);
     if (!name.data)
         return error_set(error, SHOAL_INVALID, "a request needs 'op', a string such as 'get'");
-    for (size_t i = 0; i < COUNT_OF(commands); i++) {
-        if (bytes_equal(name, bytes_of(commands[i].name))) {
-            *found = &commands[i];
+    for (size_t i = 0; i < broker_command_count; i++) {
+        if (bytes_equal(name, bytes_of(broker_commands[i].name))) {
+            *found = &broker_commands[i];
             return SHOAL_OK;
         }
     }

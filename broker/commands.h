@@ -91,6 +91,10 @@ typedef struct {
     bool batch; /* it takes `files`, and the two sets of fields are those of each file */
 } command;
 
+extern const command broker_commands[];
+extern const size_t broker_command_count;
+extern const wire_schema arguments_schema;
+
 /* Finds the command that a header map names, and checks its fields and the sender's rights. */
 shoal_status command_decode(request *incoming, const msgpack_object *header, const command **found,
                             arguments *out, shoal_error *error);

@@ -4,9 +4,6 @@
 
 #include <assert.h>
 
-/* Roughly what a byte of header becomes once parsed and decoded. */
-enum { DECODED_BYTES_PER_BYTE = 8 };
-
 const void *call_item(const call *self, size_t index)
 {
     assert(index < self->count);
@@ -152,7 +149,6 @@ static shoal_status decode_items(call *self, const message *envelope, shoal_erro
                          data.size);
     self->items = items;
     self->count = envelope->count;
-    request_charge(incoming, DECODED_BYTES_PER_BYTE * incoming->header.size);
     return SHOAL_OK;
 }
 
@@ -163,6 +159,7 @@ static shoal_status decode(call *self, const route_table *tables, const route **
     shoal_status status = wire_parse(self->request->header, &self->request->memory, &header, error);
     if (status != SHOAL_OK)
         return error_wrap(error, status, "the header");
+    request_charge(self->request, wire_footprint(&header));
     message envelope;
     status = message_get_request(&header, &envelope, error);
     self->id = envelope.id;

@@ -102,6 +102,21 @@ shoal_status wire_parse(bytes input, arena *memory, msgpack_object *value, shoal
     return SHOAL_OK;
 }
 
+size_t wire_footprint(const msgpack_object *value)
+{
+    size_t size_bytes = sizeof *value + sizeof(bytes);
+    if (value->type == MSGPACK_OBJECT_ARRAY) {
+        size_bytes += WIRE_ELEMENT_BYTES_MAX;
+        for (size_t i = 0; i < value->via.array.size; i++)
+            size_bytes += wire_footprint(&value->via.array.ptr[i]);
+    } else if (value->type == MSGPACK_OBJECT_MAP) {
+        for (size_t i = 0; i < value->via.map.size; i++)
+            size_bytes += wire_footprint(&value->via.map.ptr[i].key) +
+                          wire_footprint(&value->via.map.ptr[i].val);
+    }
+    return size_bytes;
+}
+
 /* The bytes of the value at `*offset`, however deep; absent if it is cut short. */
 static bytes take_value(bytes input, size_t *offset, bool *scalar)
 {
@@ -134,7 +149,8 @@ bool wire_find(bytes input, const char *name, arena *memory, msgpack_object *val
         if (!member.data)
             break;
         if (wanted)
-            return scalar && wire_parse(member, memory, value, NULL) == SHOAL_OK;
+            return scalar && wire_parse(member, memory, value, NULL) == SHOAL_OK &&
+                   value->type != MSGPACK_OBJECT_ARRAY && value->type != MSGPACK_OBJECT_MAP;
     }
     return false;
 }

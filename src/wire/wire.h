@@ -110,6 +110,11 @@ void wire_put_any(buffer *out, const msgpack_object *value);
 /* Parses exactly one value, refusing counts that `input` could not hold before allocating. */
 shoal_status wire_parse(bytes input, arena *memory, msgpack_object *value, shoal_error *error);
 
+/* About the most memory that a parsed value and its decoded form take. One byte of input can become
+ * a whole struct, so the input's size is no guide. */
+enum { WIRE_ELEMENT_BYTES_MAX = 96 }; /* of a struct in a request's list */
+size_t wire_footprint(const msgpack_object *value);
+
 /* Looks in a map that wire_parse() may have refused for a member that is a scalar, so that even the
  * reply to a broken request can repeat its ID. */
 bool wire_find(bytes input, const char *name, arena *memory, msgpack_object *value);

@@ -1,4 +1,5 @@
 /* The msgpack codec, on good input and on bad. */
+#include "tests/support/forgery.h"
 #include "tests/support/test.h"
 
 #include "src/wire/message.h"
@@ -158,6 +159,22 @@ static void too_many_values_are_refused(void **state)
     }
 }
 
+static void message_holds_only_so_many_items(void **state)
+{
+    fixture *f = *state;
+    for (size_t count = MESSAGE_ITEMS_MAX; count <= MESSAGE_ITEMS_MAX + 1; count++) {
+        message_begin(&f->header);
+        for (size_t i = 0; i < count; i++)
+            wire_put_array(&f->header, 0);
+        size_t offset = message_finish_request(&f->header, 1, every_operation[0], count);
+        msgpack_object header;
+        bytes frame = bytes_at(f->header.data + offset, f->header.size - offset);
+        ASSERT_OK(wire_parse(frame, &f->memory, &header, &f->error), &f->error);
+        ASSERT_STATUS(message_get_request(&header, &(message){0}, &f->error),
+                      count > MESSAGE_ITEMS_MAX ? SHOAL_TOO_LARGE : SHOAL_OK, &f->error);
+    }
+}
+
 static void every_truncation_is_refused(void **state)
 {
     fixture *f = *state;
@@ -174,6 +191,28 @@ static void member_is_found_in_a_broken_map(void **state)
     assert_int_equal(id.via.u64, 7);
     assert_false(wire_find(LITERAL("\x92\xa2id\x07"), "id", &f->memory, &id));
     assert_false(wire_find(LITERAL("\x81\xa2id\xcd\x01"), "id", &f->memory, &id));
+    assert_false(wire_find(LITERAL("\x82\xa2id\x90"), "id", &f->memory, &id));
+}
+
+static void assert_elements_fit(const wire_schema *schema)
+{
+    for (const wire_field *each = schema->fields;
+         each && each < schema->fields + schema->field_count; each++) {
+        if (each->type == WIRE_LIST)
+            assert_in_range(each->schema->size, 1, WIRE_ELEMENT_BYTES_MAX);
+        if (each->schema)
+            assert_elements_fit(each->schema);
+    }
+}
+
+static void footprint_covers_a_struct_made_from_one_byte(void **state)
+{
+    fixture *f = *state;
+    msgpack_object list;
+    ASSERT_OK(wire_parse(LITERAL("\x93\x90\x90\x90"), &f->memory, &list, &f->error), &f->error);
+    assert_true(wire_footprint(&list) >= 3 * (sizeof list + WIRE_ELEMENT_BYTES_MAX));
+    for (size_t i = 0; i < every_operation_count; i++)
+        assert_elements_fit(every_operation[i]->item);
 }
 
 static void failure_from_a_peer_cannot_command_a_terminal(void **state)
@@ -198,8 +237,10 @@ int main(void)
         TEST(nil_is_absent_and_whole_floats_are_numbers),
         TEST(bad_input_names_its_cause),
         TEST(too_many_values_are_refused),
+        TEST(message_holds_only_so_many_items),
         TEST(every_truncation_is_refused),
         TEST(member_is_found_in_a_broken_map),
+        TEST(footprint_covers_a_struct_made_from_one_byte),
         TEST(failure_from_a_peer_cannot_command_a_terminal),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
