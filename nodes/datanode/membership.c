@@ -51,6 +51,13 @@ static void advance(standing *own, history_mark now)
     own->sequence++;
 }
 
+void membership_begin_registering(membership *self)
+{
+    pthread_mutex_lock(&self->lock);
+    self->registering = true;
+    pthread_mutex_unlock(&self->lock);
+}
+
 shoal_status membership_renew(membership *self, const heartbeat_result *answer, shoal_error *error)
 {
     if (answer->lease_key.size != LEASE_KEY_SIZE)
@@ -63,6 +70,7 @@ shoal_status membership_renew(membership *self, const heartbeat_result *answer, 
             self->standing.node = answer->node;
         advance(&self->standing, answer->now);
         self->epoch = answer->now.epoch;
+        self->registering = false;
         memcpy(self->key.bytes, answer->lease_key.data, LEASE_KEY_SIZE);
         pthread_cond_broadcast(&self->registered);
     }
@@ -78,7 +86,7 @@ shoal_status membership_accept(membership *self, const order *given, shoal_error
 {
     int64_t deadline_us = clock_now_us() + OVERTAKING_US;
     pthread_mutex_lock(&self->lock);
-    while (self->epoch != given->now.epoch &&
+    while (self->registering && self->epoch != given->now.epoch &&
            thread_wait_until(&self->registered, &self->lock, deadline_us))
         continue;
     bool current = self->epoch != 0 && self->epoch == given->now.epoch &&

@@ -11,6 +11,7 @@ typedef struct {
     pthread_cond_t registered;
     standing standing;
     uint64_t epoch; /* that this process is registered with; 0 until it is */
+    bool registering;
     lease_key key;
 } membership;
 
@@ -21,6 +22,9 @@ standing membership_standing(membership *self);
 
 /* Takes in what a data folder remembers. SHOAL_INVALID if that is another node's folder. */
 shoal_status membership_recall(membership *self, const standing *stored, shoal_error *error);
+
+/* Until the next renewal, an order from another epoch waits a moment before it is refused. */
+void membership_begin_registering(membership *self);
 
 /* Takes in the answer to a heartbeat. SHOAL_INVALID if it is from another cluster. */
 shoal_status membership_renew(membership *self, const heartbeat_result *answer, shoal_error *error);

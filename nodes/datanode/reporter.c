@@ -42,8 +42,10 @@ static void fill_item(reporter *self)
 {
     datanode *node = self->node;
     bool first = atomic_exchange(&self->must_register, false);
-    if (first)
+    if (first) {
+        membership_begin_registering(&node->membership);
         catalog_report_all(node->catalog);
+    }
     self->replicas.size = 0;
     self->news = catalog_take_changes(node->catalog, HEARTBEAT_REPLICAS_MAX, &self->replicas);
     self->registering = (self->registering || first) && self->news;
