@@ -81,4 +81,5 @@ clean:
 
 include tests/tests.mk
 include tests/chaos/chaos.mk
+include tests/fuzz/fuzz.mk
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
