@@ -134,11 +134,20 @@ holding *catalog_find_replica(catalog *self, uint64_t replica)
     return held;
 }
 
-void catalog_retain(catalog *self, holding *held)
+holding *catalog_find_source(catalog *self, uint64_t volume, uint64_t except_replica)
 {
+    holding *held = catalog_find_volume(self, volume);
+    if (!held || held->replica.id.replica != except_replica)
+        return held;
+    catalog_release(self, held);
     pthread_mutex_lock(&self->lock);
+    held = first_holding(self);
+    while (held &&
+           (held->replica.id.volume != volume || held->replica.id.replica == except_replica))
+        held = next_holding(held);
     use(self, held);
     pthread_mutex_unlock(&self->lock);
+    return held;
 }
 
 void catalog_release(catalog *self, holding *held)

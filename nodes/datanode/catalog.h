@@ -54,7 +54,7 @@ shoal_status catalog_add(catalog *self, holding *added, bool found, shoal_error 
 /* NULL if there is none. */
 holding *catalog_find_volume(catalog *self, uint64_t volume);
 holding *catalog_find_replica(catalog *self, uint64_t replica);
-void catalog_retain(catalog *self, holding *held);
+holding *catalog_find_source(catalog *self, uint64_t volume, uint64_t except_replica);
 void catalog_release(catalog *self, holding *held); /* accepts NULL */
 
 /* Takes it out, to be reported as gone. False if it was out already. */

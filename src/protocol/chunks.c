@@ -24,6 +24,7 @@ static const wire_schema read_result_schema = WIRE_SCHEMA(read_result, read_resu
 static const wire_field fetch_item_fields[] = {
     WIRE_FIELD(fetch_item, volume, WIRE_U64),
     WIRE_FIELD(fetch_item, slots, WIRE_BINARY),
+    WIRE_FIELD(fetch_item, asker, WIRE_U64),
 };
 static const wire_schema fetch_item_schema = WIRE_SCHEMA(fetch_item, fetch_item_fields);
 

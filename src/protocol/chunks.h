@@ -55,6 +55,7 @@ enum {
 typedef struct {
     uint64_t volume;
     bytes slots;
+    uint64_t asker; /* its replica, which is passed over: a node may ask itself for an older one */
 } fetch_item;
 
 typedef struct {

@@ -1,5 +1,6 @@
 /* The mend order: copying, scrubbing, repairing and compacting between DataNodes. */
 #include "src/base/bitmap.h"
+#include "src/protocol/admin.h"
 #include "tests/support/datanode_rig.h"
 
 #include <errno.h>
@@ -165,6 +166,29 @@ static void reserve_is_for_replacing_bad_chunks_and_not_for_finishing_a_copy(voi
     assert_int_equal(mend(r, 0, &item).fetched_chunks, ALL - HELD);
 }
 
+static void chunks_are_fetched_from_an_older_replica_on_the_same_node(void **state)
+{
+    rig *r = *state;
+    r->nodes[0].settings.data_dirs.count = 2;
+    fake_disk_set_size(r->nodes[0].disks[1], 1 << 20);
+    rig_start(r, 0);
+    rig_fill(r, 0, V, SLOTS, SIZE);
+    rig_cut_power(r, 0);
+    fake_disk_put(r->nodes[0].disks[0], "identity-1", bytes_of(""));
+    fake_disk_put(r->nodes[0].disks[0], "identity-2", bytes_of(""));
+    rig_start(r, 0);
+    mend_item item = rig_mend_item(r, 0, V, SLOTS, 1);
+    item.create = true;
+    item.order.replica += 8;
+    item.sources = (peer_list){&(peer){.address = bytes_of(r->nodes[0].address)}, 1};
+    assert_non_null(mend(r, 0, &item).missing.data);
+
+    order adopt = rig_order(r, 0, 0);
+    EXPECT(rig_call(r, 0, &op_adopt_disks, &adopt, NULL), SHOAL_OK);
+    assert_int_equal(mend(r, 0, &item).fetched_chunks, SLOTS);
+    expect_readable(r, 0, SLOTS, 1, SIZE);
+}
+
 static void copy_goes_to_a_disk_that_it_fits_on(void **state)
 {
     rig *r = *state;
@@ -288,6 +312,7 @@ int main(void)
         RIG_TEST(replica_is_reported_damaged_until_a_mend_has_made_it_whole),
         RIG_TEST(replica_that_cannot_be_loaded_is_reported_damaged),
         RIG_TEST(reserve_is_for_replacing_bad_chunks_and_not_for_finishing_a_copy),
+        RIG_TEST(chunks_are_fetched_from_an_older_replica_on_the_same_node),
         RIG_TEST(copy_goes_to_a_disk_that_it_fits_on),
         RIG_TEST(replica_that_is_in_the_way_of_a_copy_is_reported_again),
         RIG_TEST(compaction_works_on_a_disk_that_is_full),

@@ -69,7 +69,7 @@ void serve_fetch(void *context, call *incoming)
     datanode *node = context;
     for (const fetch_item *item = call_next(incoming); item; item = call_next(incoming)) {
         shoal_error error;
-        holding *held = catalog_find_volume(node->catalog, item->volume);
+        holding *held = catalog_find_source(node->catalog, item->volume, item->asker);
         if (answer_from(node, held, incoming, &error) != SHOAL_OK)
             call_fail(incoming, &error);
         catalog_release(node->catalog, held);
@@ -196,7 +196,8 @@ static shoal_status fetch_from(mend_job *job, peer source, shoal_error *error)
 {
     fetcher self = {.errand = {source, &op_fetch, &self.item, PATIENCE_US, .done = on_reply}};
     buffer_append(&self.unasked, buffer_bytes(&job->lacking));
-    self.item = (fetch_item){job->item->order.volume, buffer_bytes(&self.unasked)};
+    self.item = (fetch_item){job->item->order.volume, buffer_bytes(&self.unasked),
+                             job->item->order.replica};
     sem_init(&self.arrived, 0, 0);
     delivery deliveries[2] = {0};
     shoal_status status = SHOAL_OK;

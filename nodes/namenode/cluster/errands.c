@@ -118,7 +118,7 @@ static peer_list sources_for(atlas *map, const replica *target, arena *memory)
         peers[place] = copy_peer(copy->node, memory);
     }
     EACH_REPLICA (copy, target->volume)
-        if (copy->node != target->node && replica_is_readable(copy) && !replica_counts(copy) &&
+        if (copy != target && replica_is_readable(copy) && !replica_counts(copy) &&
             count < LISTED_MAX)
             peers[count++] = copy_peer(copy->node, memory);
     return (peer_list){peers, count};
