@@ -3,7 +3,6 @@
 #include "nodes/roles.h"
 #include "src/base/log.h"
 #include "src/base/standard_streams.h"
-#include "src/base/thread.h"
 #include "src/server/descriptors.h"
 
 #include <signal.h>
@@ -29,7 +28,6 @@ static void prepare_process(void)
 {
     umask(077);
     memory_keep_large_blocks();
-    thread_wake_gently();
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     descriptors_raise_limit();

@@ -2,9 +2,11 @@
 
 #include "src/base/clock.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdlib.h>
 
 shoal_status thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument,
                           shoal_error *error)
@@ -27,9 +29,17 @@ bool thread_wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_
     return pthread_cond_clockwait(condition, mutex, CLOCK_MONOTONIC, &deadline) != ETIMEDOUT;
 }
 
-void thread_wake_gently(void)
+void threads_wake_gently(bool gently)
 {
-    /* A policy that an operator has chosen stays. */
-    if (sched_getscheduler(0) == SCHED_OTHER)
-        sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){0});
+    DIR *threads = opendir("/proc/self/task");
+    if (!threads)
+        return;
+    for (const struct dirent *entry; (entry = readdir(threads));) {
+        pid_t thread = (pid_t)strtol(entry->d_name, NULL, 10);
+        /* Any other policy is an operator's choice. */
+        if (thread > 0 && sched_getscheduler(thread) == (gently ? SCHED_OTHER : SCHED_BATCH))
+            sched_setscheduler(thread, gently ? SCHED_BATCH : SCHED_OTHER,
+                               &(struct sched_param){0});
+    }
+    closedir(threads);
 }

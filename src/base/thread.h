@@ -13,7 +13,6 @@ shoal_status thread_start(pthread_t *thread, const char *name, void *(*run)(void
 /* pthread_cond_wait() until a time on clock_now_us(). False if that time came first. */
 bool thread_wait_until(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t deadline_us);
 
-/* Has this thread, and those that it starts from now on, wait for their turn on a core when they
- * are woken. Otherwise each would interrupt the thread that is handing it work, at the first item,
- * and no batch would ever form. For programs: libshoal leaves scheduling to its caller. */
-void thread_wake_gently(void);
+/* Whether this process's threads, when woken, wait for their turn on a core (SCHED_BATCH) rather
+ * than interrupt what runs there. For programs: libshoal leaves scheduling to its caller. */
+void threads_wake_gently(bool gently);

@@ -2,6 +2,7 @@
 #include "src/server/reactor_internal.h"
 
 #include "src/base/clock.h"
+#include "src/base/thread.h"
 
 #include <stdlib.h>
 
@@ -159,6 +160,8 @@ static void record(const exchange *self)
     pthread_mutex_lock(&owner->meter_lock);
     meter_record(&owner->recent, now_us, self->public.weight,
                  self->public.data.size + self->data.size, now_us - self->arrived_us);
+    if (tempo_note(&owner->pace, now_us, self->public.weight))
+        threads_wake_gently(owner->pace.gentle);
     pthread_mutex_unlock(&owner->meter_lock);
 }
 

@@ -1,10 +1,11 @@
-/* The event loop's timers and tasks, the work pool, and the meter. */
+/* The event loop's timers and tasks, the work pool, the meter and the tempo. */
 #include "tests/support/test.h"
 
 #include "src/base/clock.h"
 #include "src/base/random.h"
 #include "src/net/loop.h"
 #include "src/server/meter.h"
+#include "src/server/tempo.h"
 #include "src/server/work_pool.h"
 
 enum { COUNT = 2000 };
@@ -118,11 +119,37 @@ static void meter_gives_recent_rates_and_percentiles(void **state)
     assert_int_equal(stats.requests_per_s + stats.bytes_per_s + stats.p99_us, 0);
 }
 
+/* Feeds it `rate` requests a second for `span_ms`, and says whether it then is gentle. */
+static bool is_gentle_after(tempo *pace, int64_t *now_us, size_t rate, int64_t span_ms)
+{
+    for (int64_t step = 0; step < span_ms; step++)
+        tempo_note(pace, *now_us += US_PER_MS, rate / 1000);
+    return pace->gentle;
+}
+
+static void threads_wake_gently_only_while_that_pays(void **state)
+{
+    (void)state;
+    tempo pace = {0};
+    int64_t now_us = 100 * US_PER_S;
+    assert_false(is_gentle_after(&pace, &now_us, 3000, 1000));
+    assert_true(is_gentle_after(&pace, &now_us, 40000, 250));
+
+    now_us += 10 * US_PER_S; /* a pause ends it, but is not held against it */
+    assert_false(is_gentle_after(&pace, &now_us, 1000, 1));
+    assert_true(is_gentle_after(&pace, &now_us, 40000, 250));
+
+    assert_false(is_gentle_after(&pace, &now_us, 2000, 250));
+    assert_false(is_gentle_after(&pace, &now_us, 40000, 500));
+    assert_true(is_gentle_after(&pace, &now_us, 40000, 1000));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(timers_fire_in_order_unless_stopped),
         cmocka_unit_test(tasks_keep_their_order_through_a_pool_and_back),
+        cmocka_unit_test(threads_wake_gently_only_while_that_pays),
         cmocka_unit_test(meter_gives_recent_rates_and_percentiles),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -161,7 +161,7 @@ static shoal_status connect_to(connection *self, const char *url, const public_k
                                const shoal *client, shoal_error *error)
 {
     /* Or libzmq's thread would interrupt ours to send each request in a packet of its own. */
-    thread_wake_gently();
+    threads_wake_gently(true);
     uint32_t timeout_ms = client_timeout_ms(client);
     shoal_status status = socket_context_new(1, &self->context, error);
     if (status == SHOAL_OK)
