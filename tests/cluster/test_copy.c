@@ -181,6 +181,16 @@ static void nothing_is_replaced_without_force(void **state)
                          "diff -r --no-dereference keep keep2");
 }
 
+static void two_sources_of_one_name_do_not_replace_each_other(void **state)
+{
+    testbed *bed = *state;
+    SCRIPT_SUCCEEDS(bed, "mkdir -p twins/1 twins/2; echo 1 > twins/1/x; echo 2 > twins/2/x\n"
+                         "shoal put -r twins /");
+    SHOAL_ENDS(bed, 1, "just copied", "put", "-f", "twins/1/x", "twins/2/x", "/twins");
+    SHOAL_ENDS(bed, 1, "just copied", "get", "-f", "/twins/1/x", "/twins/2/x", "twins");
+    SCRIPT_SUCCEEDS(bed, "test $(shoal cat /twins/x) = 1; test $(cat twins/x) = 1");
+}
+
 static void get_never_replaces_a_device(void **state)
 {
     testbed *bed = *state;
@@ -274,6 +284,7 @@ int main(void)
         cmocka_unit_test(deep_tree_needs_few_descriptors),
         cmocka_unit_test(more_files_than_fit_in_flight),
         cmocka_unit_test(nothing_is_replaced_without_force),
+        cmocka_unit_test(two_sources_of_one_name_do_not_replace_each_other),
         cmocka_unit_test(get_never_replaces_a_device),
         cmocka_unit_test(get_writes_through_no_link),
         cmocka_unit_test(setuid_is_never_restored),

@@ -1,5 +1,6 @@
 #include "client/cli/copy/transfer.h"
 
+#include "client/cli/copy/operands.h"
 #include "client/cli/interrupt.h"
 #include "client/cli/output.h"
 #include "client/cli/shell.h"
@@ -139,13 +140,26 @@ void transfer_stop_locally(transfer *self, const shoal_error *cause)
     transfer_stop(self, cause);
 }
 
+/* False if an earlier operand had this name. */
+static bool claim_name(transfer *self, bytes name)
+{
+    if (table_find(&self->names, name))
+        return false;
+    table_add(&self->names, memory_new(sizeof(table_entry)), name);
+    return true;
+}
+
 bool transfer_accepts(transfer *self, const char *operand, bool is_directory)
 {
-    if (!is_directory || self->settings->recursive)
-        return true;
     shoal_error error;
-    error_format(&error, SHOAL_IS_A_DIRECTORY, "%s is a directory; use -r to copy it",
-                 text_quote(bytes_of(operand)).text);
+    if (is_directory && !self->settings->recursive)
+        error_format(&error, SHOAL_IS_A_DIRECTORY, "%s is a directory; use -r to copy it",
+                     text_quote(bytes_of(operand)).text);
+    else if (!is_directory && !claim_name(self, operand_name(operand)))
+        error_format(&error, SHOAL_INVALID, "%s would replace the %s that was just copied",
+                     text_quote(bytes_of(operand)).text, text_quote(operand_name(operand)).text);
+    else
+        return true;
     transfer_fail(self, &error);
     return false;
 }
@@ -224,6 +238,8 @@ int transfer_end(transfer *self)
         shoal_flush(self->call->client, NULL); /* so that an aborted upload frees its space now */
     interrupt_pass_on();
 
+    for (table_entry *name; (name = table_first(&self->names)); free(name))
+        table_remove(&self->names, name);
     window_free(&self->checks);
     window_free(&self->copies);
     buffer_free(&self->failures);

@@ -11,6 +11,7 @@
 #include "client/cli/copy/draft.h"
 #include "client/cli/copy/window.h"
 #include "src/base/buffer.h"
+#include "src/base/table.h"
 
 typedef struct {
     bool recursive;
@@ -36,6 +37,7 @@ typedef struct {
     transfer_tally tally;
 
     /* Private. */
+    table names;     /* of the operands that are not directories */
     buffer failures; /* the shoal_errors not yet shown */
     bool refused_to_replace;
     shoal_error stop_cause;
@@ -55,7 +57,8 @@ bool transfer_active(transfer *self);
 
 void transfer_count_file(transfer *self, uint64_t size_bytes);
 
-/* False, with a failure noted, for a directory in a transfer that is not recursive. */
+/* False, with a failure noted, for a directory in a transfer that is not recursive, and for
+ * a file whose name an earlier operand has taken. */
 bool transfer_accepts(transfer *self, const char *operand, bool is_directory);
 
 /* These do nothing once the transfer is no longer active. A local failure gets no advice about the
