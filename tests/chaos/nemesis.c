@@ -273,10 +273,19 @@ static void end_faults(nemesis *self)
     }
 }
 
+/* A NameNode that has lost a change may learn that from a DataNode before any client can see it. */
+static void require_service(nemesis *self)
+{
+    bytes refusal = testbed_status(self->bed).refusal;
+    if (refusal.data)
+        FAIL("promise 1 or 6: %.*s", (int)refusal.size, refusal.data);
+}
+
 void nemesis_run_round(nemesis *self)
 {
     self->rounds++;
     pause_up_to(self, CALM_MAX_MS);
+    require_service(self);
     for (uint64_t left = 1 + below(self, OVERLAP_MAX); left > 0; left--) {
         start_fault(self);
         pause_up_to(self, STAGGER_MAX_MS);
