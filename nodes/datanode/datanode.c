@@ -13,7 +13,7 @@
 #define CLIENT_MEMORY_US (200 * US_PER_MS)
 enum { CHECKERS = 4, MENDERS = 8 };
 
-static const route routes[] = {
+const route datanode_routes[] = {
     {&op_read, serve_read, ACCESS_READER, .on_processor = true},
     {&op_write, serve_write, ACCESS_WRITER, .on_processor = true},
     {&op_fetch, serve_fetch, ACCESS_NODE, .unmetered = true},
@@ -39,7 +39,7 @@ static datanode *datanode_new(const datanode_settings *settings, disk *const *di
 {
     datanode *self = memory_new(sizeof *self);
     self->settings = settings;
-    self->routes[0] = (route_table){routes, self};
+    self->routes[0] = (route_table){datanode_routes, self};
     membership_init(&self->membership);
     self->catalog = catalog_new(
         &(catalog_options){settings->index_cache_bytes,

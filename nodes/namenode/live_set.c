@@ -126,7 +126,16 @@ static bool overlaps_earlier(run_list runs, size_t index)
     return false;
 }
 
-shoal_status live_set_check(view *state, run_list runs, shoal_error *error)
+static uint64_t bytes_in(run_list runs, uint64_t volume)
+{
+    uint64_t total = 0;
+    for (size_t i = 0; i < runs.count; i++)
+        total += runs.items[i].volume == volume ? runs.items[i].length : 0;
+    return total;
+}
+
+shoal_status live_set_check(view *state, run_list runs, uint64_t volume_size_bytes,
+                            shoal_error *error)
 {
     for (size_t i = 0; i < runs.count; i++) {
         const run *wanted = &runs.items[i];
@@ -136,6 +145,10 @@ shoal_status live_set_check(view *state, run_list runs, shoal_error *error)
             return status;
         if (!summary.open)
             return error_set(error, STATUS_SEALED, "volume %" PRIx64 " is sealed", wanted->volume);
+        /* Lengths are the writer's word. A volume that seemed too large for any disk would never be
+         * repaired, and it holds other writers' files too. */
+        if (summary.bytes + bytes_in(runs, wanted->volume) > volume_size_bytes)
+            return error_set(error, STATUS_SEALED, "volume %" PRIx64 " is full", wanted->volume);
         if (overlaps_earlier(runs, i) || has_used_slot(state, wanted))
             return error_set(error, SHOAL_INVALID,
                              "slots from %" PRIu32 " of volume %" PRIx64 " are already in use",

@@ -33,9 +33,11 @@ static inline uint64_t run_slot_count(const run *self)
     return self->length / self->chunk_size + (self->length % self->chunk_size != 0);
 }
 
-/* Whether all of `runs` could be claimed: STATUS_SEALED unless their volumes are open, and
- * SHOAL_INVALID if a slot is in use or is named twice. They lie within VOLUME_SLOTS_MAX. */
-shoal_status live_set_check(view *state, run_list runs, shoal_error *error);
+/* Whether all of `runs` could be claimed: STATUS_SEALED unless their volumes are open and have
+ * room, and SHOAL_INVALID if a slot is in use or is named twice. They lie within VOLUME_SLOTS_MAX.
+ */
+shoal_status live_set_check(view *state, run_list runs, uint64_t volume_size_bytes,
+                            shoal_error *error);
 
 /* Marks runs that have passed that check as used, and frees runs that were claimed. */
 void live_set_claim(batch *changes, run_list runs);

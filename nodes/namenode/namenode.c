@@ -27,6 +27,7 @@ static const setting setting_table[] = {
 static shoal_status finish_settings(config *file, void *values, shoal_error *error)
 {
     settings *self = values;
+    self->names.volume_size_bytes = self->cluster.volume_size_bytes;
     shoal_status status = server_settings_finish(file, &self->cluster.server, error);
     return status == SHOAL_OK ? cluster_settings_finish(file, &self->cluster, error) : status;
 }

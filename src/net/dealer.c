@@ -15,6 +15,7 @@ enum {
     CONNECT_TIMEOUT_MS = 2000,
     MESSAGES_PER_TURN = 64,
     LOOKUP_CHECK_US = 2000,
+    ROUTING_ID_SIZE = 16,
     ZAP_TEMPORARY_FAILURE = 300,
 };
 
@@ -144,6 +145,11 @@ static void on_monitor(loop_watch *watch)
 
 static void set_options(dealer *self, const socket_address *target)
 {
+    /* A ROUTER would number us in sequence, and gives a departed peer's last replies to whoever
+     * next claims its ID. A leading zero is reserved. */
+    uint8_t routing_id[ROUTING_ID_SIZE] = {1};
+    random_fill(routing_id + 1, sizeof routing_id - 1);
+    zmq_setsockopt(self->socket, ZMQ_ROUTING_ID, routing_id, sizeof routing_id);
     socket_set(self->socket, ZMQ_RECONNECT_IVL, -1);
     socket_set(self->socket, ZMQ_CONNECT_TIMEOUT, CONNECT_TIMEOUT_MS);
     socket_set(self->socket, ZMQ_IPV6, target->storage.ss_family == AF_INET6);

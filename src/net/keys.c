@@ -4,6 +4,8 @@
 
 #include <strings.h>
 
+enum { MISSPELT_ROLE_MAX = 16 };
+
 shoal_status access_parse(bytes name, access_level *out, shoal_error *error)
 {
     for (*out = ACCESS_READER; *out <= ACCESS_NODE; ++*out) {
@@ -12,6 +14,7 @@ shoal_status access_parse(bytes name, access_level *out, shoal_error *error)
             strncasecmp((const char *)name.data, known, name.size) == 0)
             return SHOAL_OK;
     }
+    /* What is longer than a slip of the finger could be a secret in the wrong place. */
     return error_set(error, SHOAL_INVALID, "expected reader, writer, admin or node, but found %s",
-                     text_quote(bytes_slice(name, 0, name.size < 16 ? name.size : 16)).text);
+                     name.size <= MISSPELT_ROLE_MAX ? text_quote(name).text : "something else");
 }

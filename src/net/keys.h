@@ -35,6 +35,11 @@ typedef struct {
     uint8_t secret[KEY_SIZE];
 } key_pair;
 
+static inline bool public_key_equal(const public_key *a, const public_key *b)
+{
+    return a->present == b->present && (!a->present || memcmp(a->bytes, b->bytes, KEY_SIZE) == 0);
+}
+
 /* As a peer's `key`: absent if there is none. */
 static inline bytes public_key_bytes(const public_key *self)
 {

@@ -184,10 +184,15 @@ void key_gate_guard(const key_gate *self, void *socket)
     zmq_setsockopt(socket, ZMQ_CURVE_SECRETKEY, self->settings->key.pair.secret, KEY_SIZE);
 }
 
+access_level key_gate_access(key_gate *self, const public_key *key)
+{
+    return key->present ? access_of(self, key->bytes) : ACCESS_NONE;
+}
+
 access_level key_gate_identify(key_gate *self, const char *user_id, public_key *key, bool *stale)
 {
     key->present = key_from_text(bytes_of(user_id), key->bytes, NULL) == SHOAL_OK;
-    access_level access = key->present ? access_of(self, key->bytes) : ACCESS_NONE;
+    access_level access = key_gate_access(self, key);
     *stale = self->namenode && access != ACCESS_NAMENODE && clock_now_us() > self->trusted_until_us;
     return access;
 }

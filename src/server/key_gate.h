@@ -24,4 +24,5 @@ void key_gate_guard(const key_gate *self, void *socket);
 access_level key_gate_identify(key_gate *self, const char *user_id, public_key *key, bool *stale);
 
 /* Any thread. */
+access_level key_gate_access(key_gate *self, const public_key *key);
 keys_result key_gate_keys(key_gate *self, uint64_t known_edition, arena *memory);

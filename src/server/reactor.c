@@ -120,6 +120,11 @@ server_stats reactor_stats(reactor *self)
     return stats;
 }
 
+access_level reactor_access_of(reactor *self, const public_key *key)
+{
+    return self->gate ? key_gate_access(self->gate, key) : ACCESS_NONE;
+}
+
 shoal_status reactor_keys(reactor *self, const keys_item *asked, arena *memory, keys_result *out,
                           shoal_error *error)
 {

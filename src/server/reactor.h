@@ -68,6 +68,9 @@ server_stats reactor_stats(reactor *self);
 shoal_status reactor_keys(reactor *self, const keys_item *asked, arena *memory, keys_result *out,
                           shoal_error *error);
 
+/* What that key may do now. ACCESS_NONE in a server without keys. Any thread. */
+access_level reactor_access_of(reactor *self, const public_key *key);
+
 reactor *request_reactor(const request *self);
 
 /* SHOAL_DENIED, naming `operation`, unless the sender has the access that it needs. */

@@ -4,6 +4,7 @@
 #include "src/server/keys_file.h"
 
 #include <sched.h>
+#include <sys/stat.h>
 
 enum { THREADS_MAX = 128 };
 
@@ -66,6 +67,10 @@ static shoal_status check_keys(config *file, const server_settings *self, shoal_
         status = config_require_together(file, "ipc", "ipc_role", error);
     if (status != SHOAL_OK || !self->keys)
         return status;
+    struct stat found;
+    if (stat(self->keys, &found) == 0 && (found.st_mode & S_IWOTH))
+        return config_reject(file, "keys", error,
+                             "anyone can add a key to that file: run chmod 600 on it");
     buffer grants = {0};
     status = keys_file_read(self->keys, true, &grants, error);
     buffer_free(&grants);

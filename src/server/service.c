@@ -91,7 +91,7 @@ static void handle_keys(void *context, call *self)
     call_finish(self);
 }
 
-static const route built_in_routes[] = {
+const route built_in_routes[] = {
     {&op_ping, handle_ping, ACCESS_NONE, .on_processor = true, .unmetered = true},
     {&op_stats, handle_stats, ACCESS_READER, .on_processor = true, .unmetered = true},
     {&op_keys, handle_keys, ACCESS_NODE, .unmetered = true},

@@ -44,6 +44,8 @@ typedef struct {
     void *context;
 } route_table;
 
+extern const route built_in_routes[];
+
 /* A request_handler whose context is an array of route_table. */
 void service_handle(void *tables, request *incoming);
 

@@ -63,11 +63,17 @@ static void dismiss(atlas *map, guest *visitor)
     free(visitor);
 }
 
-static void see_off(atlas *map, const node_label *label, bool refused)
+static guest *find(const atlas *map, const node_label *label, bool refused)
 {
     char *key = key_of(label, refused);
     guest *visitor = guest_of(table_find(&map->guests, bytes_of(key)));
     free(key);
+    return visitor;
+}
+
+static void see_off(atlas *map, const node_label *label, bool refused)
+{
+    guest *visitor = find(map, label, refused);
     if (visitor)
         dismiss(map, visitor);
 }
@@ -97,6 +103,9 @@ shoal_status guests_announce(atlas *map, const announce_item *item, const public
     shoal_status status = guests_check_label(&label, error);
     if (status != SHOAL_OK)
         return status;
+    const guest *known = find(map, &label, false);
+    if (known && guest_is_up(map, known) && !public_key_equal(&known->public_key, key))
+        return error_set(error, SHOAL_DENIED, "that broker is running, with another key");
     if (item->leaving) {
         see_off(map, &label, false);
         return SHOAL_OK;

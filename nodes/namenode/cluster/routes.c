@@ -2,6 +2,7 @@
  * the next step, and for longer if its answer has to. */
 #include "nodes/namenode/cluster/audit.h"
 #include "nodes/namenode/cluster/clients.h"
+#include "nodes/namenode/cluster/credentials.h"
 #include "nodes/namenode/cluster/edge.h"
 #include "nodes/namenode/cluster/guests.h"
 #include "nodes/namenode/cluster/overview.h"
@@ -56,13 +57,22 @@ static shoal_status serve_operator(atlas *map, const operation *op, const void *
     return retirement_forget(map, name, error);
 }
 
+static shoal_status serve_heartbeat(atlas *map, request *sender, const heartbeat_item *beat,
+                                    heartbeat_result *out, shoal_error *error)
+{
+    shoal_status status = credentials_check(map, beat, sender, error);
+    if (status != SHOAL_OK)
+        return status;
+    return reports_hear(map, beat, &sender->key, &sender->memory, out, error);
+}
+
 static shoal_status serve_item(atlas *map, call *self, const void *item, any_result *out,
                                shoal_error *error)
 {
     const call_progress *progress = self->state;
     arena *memory = &self->request->memory;
     if (self->op == &op_heartbeat)
-        return reports_hear(map, item, &self->request->key, memory, &out->heartbeat, error);
+        return serve_heartbeat(map, self->request, item, &out->heartbeat, error);
     if (self->op == &op_lease)
         return clients_lease(map, item, progress->asked_us, memory, &out->lease, error);
     if (self->op == &op_locate)

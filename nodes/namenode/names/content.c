@@ -96,7 +96,7 @@ shoal_status content_check(editor *edit, extent_list extents, uint32_t crc32c, c
     }
     if (out->size == 0 && crc32c != 0)
         return error_set(error, SHOAL_CORRUPT, "no bytes have the checksum 0, not %08x", crc32c);
-    return live_set_check(edit->state, out->runs, error);
+    return live_set_check(edit->state, out->runs, edit->settings->volume_size_bytes, error);
 }
 
 void content_put(editor *edit, bytes version, const content *whole)

@@ -7,4 +7,5 @@ typedef struct {
     uint64_t reclaim_after_ms;
     uint64_t upload_expiry_ms;
     uint64_t session_expiry_ms;
+    uint64_t volume_size_bytes; /* the cluster half's */
 } names_settings;
