@@ -6,12 +6,15 @@ many items in a message, and tries again elsewhere when a node fails.
 
 import itertools
 import os
+from pathlib import Path
 from typing import Any
 
 import msgpack
 import zmq
 
-NAMENODE = os.environ.get("SHOAL_NAMENODE", "127.0.0.1:7600")
+KEY_FILE = os.environ.get("SHOAL_KEY")  # for a cluster with keys
+NAMENODE_KEY = bytes.fromhex(os.environ["SHOAL_NAMENODE_KEY"]) if KEY_FILE else None
+NAMENODE = [os.environ.get("SHOAL_NAMENODE", "127.0.0.1:7600"), NAMENODE_KEY]
 context = zmq.Context()
 request_ids = itertools.count(1)
 
@@ -25,11 +28,17 @@ def crc32c(data: bytes) -> int:
     return crc ^ 0xFFFFFFFF
 
 
-def call(address: str, operation: str, item: list[Any], *data: bytes) -> tuple[list[Any], bytes]:
+def call(peer: list[Any], operation: str, item: list[Any], *data: bytes) -> tuple[list[Any], bytes]:
     """Sends one item, and gives its result and the reply's data frame."""
+    address = peer[0]
     with context.socket(zmq.DEALER) as server:
         server.linger = 0
         server.rcvtimeo = 30_000
+        if KEY_FILE:
+            _, _, public, _, _, secret = Path(KEY_FILE).read_text().split()
+            server.curve_publickey = bytes.fromhex(public)
+            server.curve_secretkey = bytes.fromhex(secret)
+            server.curve_serverkey = peer[1]
         server.connect(f"tcp://{address}")
         server.send_multipart([msgpack.packb([1, next(request_ids), operation, [item]]), *data])
         header, *frames = server.recv_multipart()
@@ -46,8 +55,8 @@ def put(path: str, data: bytes) -> None:
     (lease, _volume, slot, _slots, _bytes, _valid_ms, replicas, *_), _ = call(
         NAMENODE, "lease", [1, size]
     )
-    for address, *_ in replicas:
-        call(address, "write", [lease, slot, checksum, size], data)
+    for replica in replicas:
+        call(replica, "write", [lease, slot, checksum, size], data)
     (session, *_), _ = call(NAMENODE, "session", [])
     stamp, name, extent = [session, 1, 1], [path, True], [lease, slot, size, size]
     call(NAMENODE, "commit", [stamp, name, checksum, [extent]])
@@ -60,7 +69,7 @@ def get(path: str) -> bytes:
     for volume, first_slot, length, chunk_size, *_ in runs:
         (replicas, *_), _ = call(NAMENODE, "locate", [volume])
         for slot, _ in enumerate(range(0, length, chunk_size), first_slot):
-            data += call(replicas[0][0], "read", [volume, slot, 0, chunk_size])[1]
+            data += call(replicas[0], "read", [volume, slot, 0, chunk_size])[1]
     if len(data) != info[1] or crc32c(data) != info[4]:
         raise RuntimeError(f"{path} failed its checksum")
     return data

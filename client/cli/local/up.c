@@ -10,6 +10,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { SIGNAL_CHECK_MS = 1000 }; /* for a signal that lands just before poll() */
@@ -138,6 +139,8 @@ static int run_up(invocation *call)
     shoal_error error;
     char folder[PATH_MAX];
     int lock;
+    if (settings->secure) /* whoever can write in the folder can replace the keys file */
+        umask(077);
     const char *name = call->operand_count ? call->operands[0] : FOLDER_DEFAULT;
     if (make_folder(name, folder, &error) != SHOAL_OK ||
         folder_lock(folder, &lock, &error) != SHOAL_OK)

@@ -24,6 +24,7 @@ typedef struct {
     char reached_at[ADDRESS_MAX]; /* as in an address: an IPv6 one has its brackets */
     const char *listens_on;
     folder_path folder;
+    public_key broker_key;
 } host;
 
 typedef struct {
@@ -127,7 +128,7 @@ static shoal_status write_member(const plan *self, const host *machine, const ch
     return status == SHOAL_OK ? append_namenode(self, config.text, error) : status;
 }
 
-static shoal_status write_host(const plan *self, const host *machine, shoal_error *error)
+static shoal_status write_host(const plan *self, host *machine, shoal_error *error)
 {
     folder_path config = folder_file(machine->folder.text, "datanode", ".conf");
     public_key key;
@@ -138,13 +139,25 @@ static shoal_status write_host(const plan *self, const host *machine, shoal_erro
             text_file_print(config.text, TEXT_FILE_APPEND, error, "name = %s\n", machine->name);
     if (status == SHOAL_OK)
         status = append_data_dir(self, config.text, "datanode", error);
-    if (status == SHOAL_OK)
-        status = write_member(self, machine, FOLDER_BROKER, 1, &key, error);
     if (status != SHOAL_OK)
         return status;
-    return text_file_print(folder_file(self->client_folder.text, "brokers", "").text,
-                           TEXT_FILE_APPEND, error, "%s:%u %s\n", machine->reached_at,
-                           (unsigned)self->settings->port + 1, key_to_text(key.bytes).text);
+    return write_member(self, machine, FOLDER_BROKER, 1, &machine->broker_key, error);
+}
+
+/* The variables through which the Python module finds the brokers. */
+static shoal_status write_broker_list(const plan *self, shoal_error *error)
+{
+    folder_path path = folder_file(self->client_folder.text, "brokers", ".env");
+    shoal_status status = SHOAL_OK;
+    for (size_t i = 0; i < self->count && status == SHOAL_OK; i++)
+        status = text_file_print(path.text, TEXT_FILE_APPEND, error, "%s%s:%u",
+                                 i ? "," : "export SHOAL_BROKER='", self->hosts[i].reached_at,
+                                 (unsigned)self->settings->port + 1);
+    for (size_t i = 0; i < self->count && status == SHOAL_OK; i++)
+        status = text_file_print(
+            path.text, TEXT_FILE_APPEND, error, "%s%s%s", i ? "," : "'\nexport SHOAL_BROKER_KEY=",
+            key_to_text(self->hosts[i].broker_key.bytes).text, i + 1 == self->count ? "\n" : "");
+    return status;
 }
 
 static shoal_status write_client(const plan *self, shoal_error *error)
@@ -181,6 +194,8 @@ static shoal_status write_all(plan *self, shoal_error *error)
         status = write_namenode(self, error);
     for (size_t i = 0; i < self->count && status == SHOAL_OK; i++)
         status = write_host(self, &self->hosts[i], error);
+    if (status == SHOAL_OK)
+        status = write_broker_list(self, error);
     return status == SHOAL_OK ? write_client(self, error) : status;
 }
 

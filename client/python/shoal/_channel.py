@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import itertools
 import math
+import os
 import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import msgpack
 import zmq
+from zmq.utils.monitor import recv_monitor_message
 
 from ._types import Buffer, Keys, ShoalError
 
@@ -22,10 +25,23 @@ _CONNECT_PATIENCE = 1.0  # before trying the next broker
 _PROBE_AFTER = 1.0  # of silence, before asking whether the broker is there at all
 _PROBE_PATIENCE = 2.0
 _REPLY_GRACE = 1.0  # the broker's own timeout has the better message, so let it come first
+_HANG_UPS_THAT_MEAN_NO = 4
+_ZAP_REFUSED = 400
+_ENDINGS = (
+    zmq.EVENT_DISCONNECTED | zmq.EVENT_HANDSHAKE_FAILED_AUTH | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL
+)
 
 
 class _Lost(Exception):
     """The connection ended, or never began."""
+
+
+class _HungUp(_Lost):
+    """During the handshake, with no reason: the broker's key is not the one we have, or it died."""
+
+
+class _Refused(_Lost):
+    """The broker will not have our key, or our lack of one."""
 
 
 class _Connection:
@@ -34,16 +50,19 @@ class _Connection:
     def __init__(self, context: zmq.Context[Any], address: str, keys: Keys | None) -> None:
         self.address = address
         self.keys = keys
+        self.used = False
         self.socket = context.socket(zmq.DEALER)
         self.socket.linger = 0
+        # Unguessable, since whoever claims it after us would get our last replies.
+        self.socket.identity = b"\1" + os.urandom(15)
         self.socket.ipv6 = "[" in address
         # Otherwise a request would wait in the socket, and reach a broker long after we gave up.
         self.socket.immediate = True
         if keys:
             self.socket.curve_publickey = keys.public
             self.socket.curve_secretkey = keys.secret
-            self.socket.curve_serverkey = keys.broker
-        self.monitor = self.socket.get_monitor_socket(zmq.EVENT_DISCONNECTED)
+            self.socket.curve_serverkey = keys.brokers[0]
+        self.monitor = self.socket.get_monitor_socket(_ENDINGS)
         self.poller = zmq.Poller()
         self.poller.register(self.socket, zmq.POLLIN)
         self.poller.register(self.monitor, zmq.POLLIN)
@@ -54,12 +73,34 @@ class _Connection:
             raise ValueError(f"expected a broker's host:port, but found {address!r}") from None
 
     def send(self, frames: Sequence[Buffer], patience: float) -> None:
-        if self.monitor.poll(0) or not self.socket.poll(_ms(patience), zmq.POLLOUT):
+        poller = zmq.Poller()
+        poller.register(self.socket, zmq.POLLOUT)
+        poller.register(self.monitor, zmq.POLLIN)
+        ready = dict(poller.poll(_ms(patience)))
+        if self.monitor in ready and not self.used:
+            raise self._handshake_failure()
+        if self.monitor in ready or not ready:
             raise _Lost
+        self.used = True
         try:
             self.socket.send_multipart(frames, zmq.DONTWAIT)
         except zmq.Again:
             raise _Lost from None
+
+    def _handshake_failure(self) -> _Lost:
+        report = recv_monitor_message(self.monitor)
+        event, value = report["event"], report["value"]
+        if event == zmq.EVENT_HANDSHAKE_FAILED_AUTH and value == _ZAP_REFUSED:
+            return _Refused("it does not know our key: add it to the NameNode's keys file")
+        if event == zmq.EVENT_DISCONNECTED and self.keys:
+            return _HungUp("the public key that we were given for it is wrong, or it has no keys")
+        mismatch = value == zmq.PROTOCOL_ERROR_ZMTP_MECHANISM_MISMATCH
+        if event != zmq.EVENT_DISCONNECTED and not mismatch:
+            return _Lost()
+        advice = (
+            "it has no keys" if self.keys else "it requires a key: pass keys=, or set SHOAL_KEY"
+        )
+        return _Refused(advice) if mismatch else _HungUp(f"it hangs up; perhaps {advice}")
 
     def receive(self, patience: float, probe: bool) -> list[bytes]:
         """With `probe`, gives up early on a broker that is frozen or cut off, not merely slow."""
@@ -88,11 +129,19 @@ def _ms(seconds: float) -> int:
     return max(1, math.ceil(seconds * 1000))
 
 
+def _keys_for(address: str, position: int, keys: Keys | None) -> Keys | None:
+    """With that broker's public key alone. A Unix socket is guarded by its permissions instead."""
+    if not keys or address.startswith("ipc://"):
+        return None
+    return dataclasses.replace(keys, brokers=(keys.brokers[position % len(keys.brokers)],))
+
+
 class Channel:
     """A pool of connections that threads share, and that a forked child starts afresh."""
 
     def __init__(self, brokers: Sequence[str], keys: Keys | None) -> None:
-        self._keys = keys
+        self._keys = {address: _keys_for(address, n, keys) for n, address in enumerate(brokers)}
+        self._hang_ups = dict.fromkeys(brokers, 0)  # in a row
         self._brokers = brokers
         self._current = 0
         self._ids = itertools.count(1)
@@ -112,7 +161,8 @@ class Channel:
     @contextlib.contextmanager
     def _connection(self) -> Iterator[_Connection]:
         context: zmq.Context[Any] = zmq.Context.instance()
-        connection = self._take_idle(context) or _Connection(context, self._broker(), self._keys)
+        address = self._broker()
+        connection = self._take_idle(context) or _Connection(context, address, self._keys[address])
         try:
             yield connection
         except BaseException:
@@ -128,6 +178,10 @@ class Channel:
         if self._broker() == address:
             self._current = (self._current + 1) % len(self._brokers)
 
+    def _means_no(self, address: str, cause: _Lost) -> bool:
+        self._hang_ups[address] = self._hang_ups[address] + 1 if isinstance(cause, _HungUp) else 0
+        return isinstance(cause, _Refused) or self._hang_ups[address] >= _HANG_UPS_THAT_MEAN_NO
+
     def _attempt(self, fields: Fields, data: Buffer | None, left: float) -> tuple[Fields, bytes]:
         """One try. Trouble with the connection comes back in the shape of the broker's errors."""
         header = msgpack.packb({**fields, "id": next(self._ids), "timeout_ms": _ms(left)})
@@ -139,9 +193,12 @@ class Channel:
                 code = "unknown_outcome" if "token" in fields else "timeout"
                 message = "no reply from the broker at {}"
                 reply = connection.receive(left + _REPLY_GRACE, probe=len(self._brokers) > 1)
-        except _Lost:
+        except _Lost as cause:
             self._move_on_from(connection.address)
+            if self._means_no(connection.address, cause):
+                code, message = "denied", f"refused by the broker at {{}}: {cause}"
             return {"ok": False, "error": code, "message": message.format(connection.address)}, b""
+        self._hang_ups[connection.address] = 0
         return msgpack.unpackb(reply[0]), b"".join(reply[1:])
 
     def call(self, fields: Fields, data: Buffer | None, timeout: float) -> tuple[Fields, bytes]:
@@ -153,7 +210,10 @@ class Channel:
             if reply["ok"]:
                 break
             if reply["error"] not in _RETRY_CODES:
-                raise ShoalError.from_reply(reply)
+                # Being turned away says nothing about an earlier try.
+                raise ShoalError.from_reply(
+                    doubt if doubt and reply["error"] == "denied" else reply
+                )
             # Once a try may have been applied, a later "unavailable" no longer proves anything.
             doubt = reply if reply["error"] == "unknown_outcome" else doubt
             pause = min(0.01 * 2 ** min(attempt, 6), 0.5)

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, BinaryIO
 
 from ._channel import Channel, Fields
-from ._types import Buffer, Info, Keys, Path, ShoalError, Written, encode
+from ._types import Buffer, Info, Keys, Path, ShoalError, Written, encode, split_list
 
 _PART_BYTES = 8 << 20
 _BATCH_FILES = 1024
@@ -50,7 +50,8 @@ class Client:
     seconds, bounds each message with its retries, so for a large file it is the time without
     progress. Every change carries a token, so a retry never applies it twice; the code
     "unknown_outcome" means that time ran out before the answer was known. `keys` is for a cluster
-    that has them.
+    that has them; the default is the file $SHOAL_KEY with $SHOAL_BROKER_KEY. An "ipc://path"
+    needs none.
 
     Threads may share a client. It keeps working in a forked child, and can be pickled.
     """
@@ -63,10 +64,13 @@ class Client:
     ) -> None:
         if brokers is None:
             brokers = os.environ.get("SHOAL_BROKER") or "127.0.0.1:7601"
-        named = brokers.split(",") if isinstance(brokers, str) else brokers
-        self._brokers = [address.strip() for address in named]
+        self._brokers = split_list(brokers)
         if not self._brokers or not timeout > 0:
             raise ValueError("a client needs at least one broker, and a timeout above zero")
+        if keys is None and (key_file := os.environ.get("SHOAL_KEY")):
+            keys = Keys.load(key_file, os.environ.get("SHOAL_BROKER_KEY", ""))
+        if keys and len(keys.brokers) not in (1, len(self._brokers)):
+            raise ValueError("expected one public key for each broker, or one for them all")
         self.timeout = timeout
         self._keys = keys
         self._channel = Channel(self._brokers, keys)

@@ -4,12 +4,18 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Union
 
 Buffer = Union[bytes, bytearray, memoryview]
 Path = Union[str, bytes, "os.PathLike[str]"]
+
+_HEX_KEY = "[0-9a-fA-F]{64}"
+
+
+def split_list(items: str | Sequence[str]) -> list[str]:
+    return [item.strip() for item in (items.split(",") if isinstance(items, str) else items)]
 
 
 def encode(text: Path) -> bytes:
@@ -49,20 +55,29 @@ class Exists(ShoalError):
 
 @dataclass(frozen=True)
 class Keys:
-    """Our CURVE key pair, and the public key that the brokers must prove."""
+    """Our CURVE key pair, and the public key that each broker must prove, or one for them all."""
 
     public: bytes
     secret: bytes = field(repr=False)
-    broker: bytes
+    brokers: tuple[bytes, ...]
 
     @staticmethod
-    def load(key_file: Path, broker_key: str) -> Keys:
-        """From a file that `shoal keygen` wrote, and the brokers' public key in hex."""
+    def load(key_file: Path, broker_keys: str | Sequence[str]) -> Keys:
+        """From a file that `shoal keygen` wrote, and the brokers' public keys in hex."""
+        # No message repeats what it was given, in case that is a secret in the wrong place.
+        if re.fullmatch(_HEX_KEY, os.fsdecode(key_file)):
+            raise ValueError("expected the path of a key file, not a key")
         with open(key_file, encoding="ascii", errors="replace") as file:
-            pair = re.match(r"\s*public = (\w{64})\s+secret = (\w{64})", file.read(256))
-        if not pair or len(broker_key) != 64:
-            raise ValueError("expected a key file and a public key as `shoal keygen` makes them")
-        return Keys(*map(bytes.fromhex, (*pair.groups(), broker_key)))
+            if os.fstat(file.fileno()).st_mode & 0o077:
+                raise ValueError(f"others have access to {key_file!r}: run chmod 600 on it")
+            pair = re.match(rf"\s*public = ({_HEX_KEY})\s+secret = ({_HEX_KEY})", file.read(256))
+        if not pair:
+            raise ValueError(f"{key_file!r} is not a key pair as `shoal keygen` writes it")
+        brokers = split_list(broker_keys)
+        if not brokers or not all(re.fullmatch(_HEX_KEY, key) for key in brokers):
+            raise ValueError("expected each broker's public key ($SHOAL_BROKER_KEY): 64 hex digits")
+        public, secret = map(bytes.fromhex, pair.groups())
+        return Keys(public, secret, tuple(map(bytes.fromhex, brokers)))
 
 
 @dataclass(frozen=True)
