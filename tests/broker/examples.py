@@ -52,3 +52,8 @@ class Examples(unittest.TestCase):
         shutil.copytree(EXAMPLES / "node", self.scratch, ignore=leave_out, dirs_exist_ok=True)
         self.output_of("npm", "ci", "--prefer-offline", "--ignore-scripts", "--no-audit")
         self.assertEqual(self.output_of("node", "broker.mjs"), "Hello from Node.js\n")
+        if os.environ["SHOAL_KEY"]:
+            local = f"SHOAL_BROKER=ipc://{os.environ['CLUSTER_FOLDER']}/writer.sock"
+            self.assertEqual(
+                self.output_of("env", local, "node", "broker.mjs"), "Hello from Node.js\n"
+            )

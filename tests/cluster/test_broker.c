@@ -2,7 +2,6 @@
  * The broker, from outside. Its clients are other languages, so the checks are in Python, in
  * tests/broker/. This starts a cluster for each file of them, and says in the environment where.
  */
-#include "src/config/key_file.h"
 #include "tests/support/testbed.h"
 
 #include <stdio.h>
@@ -23,6 +22,13 @@ static void export_node(const char *name, const char *pid_name, const testbed_no
     export_number(pid_name, (uint64_t)node->process.pid);
 }
 
+static void export_keys(const testbed *bed)
+{
+    setenv("SHOAL_KEY", bed->plan.secure ? scratch_at(bed->folder, "writer.key").text : "", 1);
+    setenv("SHOAL_NAMENODE_KEY", key_to_text(bed->namenode->key.public.bytes).text, 1);
+    setenv("SHOAL_BROKER_KEY", key_to_text(bed->brokers[0]->key.public.bytes).text, 1);
+}
+
 /* `suite` is a module or a class. */
 static void run_suite(testbed *bed, const char *suite)
 {
@@ -30,6 +36,7 @@ static void run_suite(testbed *bed, const char *suite)
     export_node("SHOAL_BROKER", "BROKER_PID", bed->brokers[0]);
     export_node("NARROW_BROKER", "NARROW_BROKER_PID", bed->brokers[bed->broker_count - 1]);
     export_node("DATANODE", "DATANODE_PID", bed->datanodes[0]);
+    export_keys(bed);
     export_number("SUITE_SEED", prng_next(&bed->random));
     setenv("CLUSTER_FOLDER", bed->folder, 1);
     char *build = test_build_path("");
@@ -132,30 +139,26 @@ static void stopping_broker_answers_what_it_holds(testbed *bed)
     assert_int_equal(status, 0);
 }
 
-static key_text make_key(const testbed *bed, const char *name)
+static void run_with_keys(testbed *bed, const char *suite)
 {
-    key_pair pair;
-    shoal_error error;
-    ASSERT_OK(key_file_create(scratch_at(bed->folder, name).text, &pair, &error), &error);
-    return key_to_text(pair.public.bytes);
+    testbed_prepare(bed, &(testbed_plan){.datanodes = 3, .brokers = 2, .secure = true});
+    testbed_configure(bed->brokers[0], "ipc = reader.sock\nipc_role = reader");
+    testbed_configure(bed->brokers[1], "ipc = writer.sock\nipc_role = writer");
+    testbed_grant(bed, "reader", ACCESS_READER);
+    testbed_grant(bed, "writer", ACCESS_WRITER);
+    testbed_key(bed, "stranger");
+    testbed_launch(bed);
+    run_suite(bed, suite);
 }
 
 static void broker_acts_with_its_callers_rights(testbed *bed)
 {
-    testbed_prepare(bed, &(testbed_plan){.datanodes = 1, .brokers = 1});
-    key_text broker = make_key(bed, "broker.key");
-    char *keys = memory_format("b = node %s\nr = reader %s\nw = writer %s\n", broker.text,
-                               make_key(bed, "reader.key").text, make_key(bed, "writer.key").text);
-    scratch_write(scratch_at(bed->folder, "keys").text, bytes_of(keys));
-    free(keys);
-    testbed_configure(bed->namenode, "key = namenode.key\nkeys = keys");
-    testbed_configure(bed->brokers[0],
-                      "key = broker.key\nnamenode_key = %s\nipc = broker.sock\nipc_role = reader",
-                      make_key(bed, "namenode.key").text);
-    testbed_spawn(bed->namenode);
-    testbed_spawn(bed->brokers[0]);
-    setenv("BROKER_KEY", broker.text, 1);
-    run_suite(bed, "rights");
+    run_with_keys(bed, "rights");
+}
+
+static void examples_run_encrypted(testbed *bed)
+{
+    run_with_keys(bed, "examples");
 }
 
 int main(int argc, char **argv)
@@ -168,6 +171,7 @@ int main(int argc, char **argv)
         TESTBED_TEST(load_is_served_in_order_and_in_bounded_memory),
         TESTBED_TEST(python_module_keeps_its_promises),
         TESTBED_TEST(examples_run),
+        TESTBED_TEST(examples_run_encrypted),
         TESTBED_TEST(protocol_page_is_true),
         TESTBED_TEST(abandoned_upload_expires_and_frees_its_space),
         TESTBED_TEST(broker_starts_without_the_namenode_and_joins_later),

@@ -38,8 +38,8 @@ int namespace_setup(void **state)
 {
     test_names *self = *state = memory_new(sizeof *self);
     self->folder = scratch_new();
-    self->settings =
-        (names_settings){NAMESPACE_RECLAIM_MS, NAMESPACE_EXPIRY_MS, NAMESPACE_EXPIRY_MS};
+    self->settings = (names_settings){NAMESPACE_RECLAIM_MS, NAMESPACE_EXPIRY_MS,
+                                      NAMESPACE_EXPIRY_MS, UINT64_MAX};
     self->key = (lease_key){{1, 2, 3}};
     self->now_ms = UINT64_C(1700000000000);
     lease_sign(&(lease){NAMESPACE_VOLUME, 0, VOLUME_SLOTS_MAX, 1 << 30}, &self->key, self->lease);

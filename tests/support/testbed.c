@@ -21,9 +21,12 @@ static const char *or_empty(const char *text)
 }
 
 /* How a DataNode, a broker or a client reaches the NameNode. The caller frees it. */
-static char *joining_settings(const testbed *self)
+static char *joining_settings(const testbed *self, const char *name)
 {
-    return memory_format("namenode = %s", self->namenode->address);
+    if (!self->plan.secure)
+        return memory_format("namenode = %s", self->namenode->address);
+    return memory_format("namenode = %s\nnamenode_key = %s\nkey = %s.key", self->namenode->address,
+                         key_to_text(self->namenode->key.public.bytes).text, name);
 }
 
 static testbed_node *add_node(testbed *self, const char *role, size_t number)
@@ -45,8 +48,10 @@ static testbed_node *add_node(testbed *self, const char *role, size_t number)
     scratch_write(node->log.text, bytes_of(""));
 
     testbed_configure(node, "listen = %s", node->address);
+    if (self->plan.secure)
+        node->key = testbed_grant(self, node->name, self->namenode ? ACCESS_NODE : ACCESS_NONE);
     if (self->namenode) {
-        char *joining = joining_settings(self);
+        char *joining = joining_settings(self, node->name);
         testbed_configure(node, "%s", joining);
         free(joining);
     }
@@ -76,6 +81,10 @@ void testbed_prepare(testbed *self, const testbed_plan *plan)
     self->plan = *plan;
     self->namenode = add_node(self, "namenode", 0);
     testbed_configure(self->namenode, "data_dir = %s", self->namenode->name);
+    if (plan->secure) {
+        testbed_configure(self->namenode, "key = namenode.key\nkeys = keys");
+        self->caller = testbed_grant(self, "client", ACCESS_ADMIN);
+    }
     testbed_configure(self->namenode, "%s", or_empty(plan->namenode_settings));
     for (unsigned i = 0; i < plan->datanodes; i++)
         testbed_add_datanode(self);
@@ -85,7 +94,7 @@ void testbed_prepare(testbed *self, const testbed_plan *plan)
 
 static void write_client_config(const testbed *self)
 {
-    char *joining = joining_settings(self);
+    char *joining = joining_settings(self, "client");
     char *text = memory_format("[client]\n%s\n%s\n", joining, or_empty(self->plan.client_settings));
     scratch_write(self->client_config.text, bytes_of(text));
     free(text);

@@ -18,6 +18,7 @@
 #pragma once
 
 #include "src/base/random.h"
+#include "src/config/key_file.h"
 #include "src/protocol/status.h"
 #include "tests/support/scratch.h"
 #include "tests/support/subprocess.h"
@@ -35,6 +36,7 @@ typedef struct {
     const char *datanode_settings;
     const char *broker_settings;
     const char *client_settings;
+    bool secure; /* every server has a key, and the client an admin's, named "client" */
 } testbed_plan;
 
 typedef struct {
@@ -47,6 +49,7 @@ typedef struct {
     scratch_path log; /* of all its runs */
     gid_t group;      /* see subprocess_plan */
     char *settings;
+    key_pair key; /* in a secure testbed */
     subprocess process;
     bool frozen;
     bool joined;
@@ -72,6 +75,7 @@ struct testbed {
     struct testbed_cleanup *cleanups;
     void (*test)(testbed *bed);
     bool passed;
+    key_pair caller;
     arena replies;
 };
 
@@ -129,6 +133,17 @@ void testbed_thaw(testbed_node *node);
 
 bool testbed_active(const testbed_node *node); /* started, and not frozen */
 bool testbed_logged(const testbed_node *node, const char *text);
+
+/* ---- Keys, in a secure testbed --------------------------------------------------------------- */
+
+/* The key in NAME.key, which is made if it is absent. */
+key_pair testbed_key(testbed *self, const char *name);
+
+/* Gives that key a role in the keys file, in place of any that it had. ACCESS_NONE revokes it. */
+key_pair testbed_grant(testbed *self, const char *name, access_level role);
+
+/* Has later calls and statuses use that key, on new connections. NULL is no key. */
+void testbed_act_as(testbed *self, const char *name);
 
 /* ---- Asking ---------------------------------------------------------------------------------- */
 

@@ -91,7 +91,7 @@ static struct testbed_connection *connection_to(testbed_node *node)
         struct testbed_connection *fresh = node->connection = memory_new(sizeof *fresh);
         shoal_error error;
         ASSERT_OK(loop_new(&fresh->events, &error), &error);
-        ASSERT_OK(rpc_new(fresh->events, NULL, &fresh->calls, &error), &error);
+        ASSERT_OK(rpc_new(fresh->events, &node->bed->caller, &fresh->calls, &error), &error);
     }
     return node->connection;
 }
@@ -119,6 +119,8 @@ shoal_status testbed_call(testbed_node *node, const operation *op, const void *i
                      .result = result,
                      .error = error};
     peer where = {.address = bytes_of(node->address)};
+    if (node->bed->caller.public.present)
+        where.key = public_key_bytes(&node->key.public);
     rpc_send(rpc_host_at(connection->calls, where), &self.call);
     loop_run(self.events);
     /* So that no back-off hides the server when it comes up. */
