@@ -158,8 +158,8 @@ static void every_broker_operation_needs_its_role(testbed *bed)
     start(bed);
     for (access_level role = ACCESS_READER; role <= ACCESS_NODE; role++) {
         line *caller = dial(bed->brokers[0], access_name(role));
-        for (const command *each = broker_commands; each->name; each++)
-            expect_rights(caller, role, each->name, false);
+        for (size_t i = 0; i < broker_command_count; i++)
+            expect_rights(caller, role, broker_commands[i].name, false);
     }
     /* Those with no key or an unknown one never get to name an operation. */
     expect_turned_away(bed->brokers[0], &op_ping);
