@@ -82,4 +82,5 @@ clean:
 include tests/tests.mk
 include tests/chaos/chaos.mk
 include tests/fuzz/fuzz.mk
+include tests/bench/bench.mk
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -41,11 +41,12 @@ static void print_score(const invocation *call, const char *phase, const load_sc
     double files_per_s = (double)score->succeeded / score->seconds;
     double mib_per_s = files_per_s * (double)settings->size_bytes / (1 << 20);
     if (call->json)
-        output_json(json_pack(
-            "{ss sI sI sI sf sf sf sf sI}", "phase", phase, "size",
-            (json_int_t)settings->size_bytes, "in_flight", (json_int_t)settings->in_flight, "files",
-            (json_int_t)score->succeeded, "files_per_s", files_per_s, "MiB_per_s", mib_per_s,
-            "p50_ms", score->p50_ms, "p99_ms", score->p99_ms, "failed", (json_int_t)score->failed));
+        output_json(json_pack("{ss sI sI sI sf sf sf sf sf sI}", "phase", phase, "size",
+                              (json_int_t)settings->size_bytes, "in_flight",
+                              (json_int_t)settings->in_flight, "files",
+                              (json_int_t)score->succeeded, "files_per_s", files_per_s, "MiB_per_s",
+                              mib_per_s, "p50_ms", score->p50_ms, "p99_ms", score->p99_ms, "max_ms",
+                              score->max_ms, "failed", (json_int_t)score->failed));
     else
         printf("%s size=%" PRIu64 " in_flight=%" PRIu64
                " files_per_s=%.*f MiB_per_s=%.1f p50_ms=%.2f p99_ms=%.2f failed=%" PRIu64 "\n",

@@ -133,7 +133,9 @@ bool load_succeed(load *self, load_request *request, bytes received)
     pthread_mutex_lock(&self->lock);
     self->in_flight--;
     self->score.succeeded++;
-    histogram_add(&self->latencies_us, (uint64_t)(now_us - request->started_us), 1);
+    int64_t latency_us = now_us - request->started_us;
+    histogram_add(&self->latencies_us, (uint64_t)latency_us, 1);
+    self->score.max_ms = MAX(self->score.max_ms, (double)latency_us / US_PER_MS);
     bool more = next_locked(self, request, now_us);
     pthread_mutex_unlock(&self->lock);
     return more;

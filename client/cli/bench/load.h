@@ -26,6 +26,7 @@ typedef struct {
     double seconds;
     double p50_ms;
     double p99_ms;
+    double max_ms;
     shoal_error first_failure;
 } load_score;
 
