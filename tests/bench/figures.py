@@ -84,15 +84,18 @@ def table(figures: Sequence[Figure]) -> str:
 
 
 def _figure(stored: dict[str, Any]) -> Figure:
-    return Figure(**{**stored, "targets": [Target(**each) for each in stored["targets"]]})
+    stored["targets"] = [Target(**each) for each in stored["targets"]]
+    return Figure(**stored)
+
+
+def _report(stored: dict[str, Any]) -> Report:
+    stored["figures"] = [_figure(each) for each in stored["figures"]]
+    return Report(**stored)
 
 
 def load_reports(path: Path) -> dict[str, Report]:
     stored = json.loads(path.read_text()) if path.exists() else {}
-    return {
-        section: Report(**{**report, "figures": [_figure(each) for each in report["figures"]]})
-        for section, report in stored.items()
-    }
+    return {section: _report(report) for section, report in stored.items()}
 
 
 def save_report(path: Path, section: str, report: Report) -> None:

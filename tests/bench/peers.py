@@ -7,6 +7,7 @@ in PEERS, and say in docs/performance.md what it guarantees. It may use any port
 
 import shutil
 import socket
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Callable
@@ -15,6 +16,7 @@ from machine import run, wait_until
 from session import Session
 
 REFERENCE = "SeaweedFS"  # the targets are multiples of this one
+SEAWEEDFS_START_S = 16
 
 
 @dataclass(frozen=True)
@@ -42,11 +44,16 @@ def start_seaweedfs(session: Session, folder: Path) -> int:
     master = "-master=127.0.0.1:9333"
     policy = "-peers=none -defaultReplication=002 -volumeSizeLimitMB=2048"
     await_port(serve("master", 9333, f"-mdir=. {policy}"))
+    ready_at = time.monotonic() + SEAWEEDFS_START_S
     for port in [serve("volume", 8081 + n, f"-dir=. -max=100 {master}") for n in range(3)]:
         await_port(port)
     version = run("weed", "version").split()[2]
     session.notes.append(f"SeaweedFS is version {version}, through its filer.")
-    return serve("filer", 8888, f"-defaultStoreDir=. -localSocket=filer.sock {master}")
+    port = serve("filer", 8888, f"-defaultStoreDir=. -localSocket=filer.sock {master}")
+    # A new master first waits for volume servers to rejoin. Until then it makes only one volume,
+    # and writes fail under load.
+    time.sleep(max(ready_at - time.monotonic(), 0))
+    return port
 
 
 PEERS = [Peer(REFERENCE, "weed", start_seaweedfs)]

@@ -95,13 +95,13 @@ def make_slow_link(session: Session) -> list[str]:
     wait_until("the client has a network", lambda: os.readlink(network) != ours)
     there = ["nsenter", f"--net={network}"]
     run(*f"ip link add cluster type veth peer name client netns {holder}".split())
-    for side, device, address in ([], "cluster", CLUSTER_ADDRESS), (
-        there,
-        "client",
-        CLIENT_ADDRESS,
-    ):
+
+    def bring_up(side: list[str], device: str, address: str) -> None:
         run(*side, "ip", "address", "add", f"{address}/24", "dev", device)
         run(*side, "ip", "link", "set", device, "up")
+
+    bring_up([], "cluster", CLUSTER_ADDRESS)
+    bring_up(there, "client", CLIENT_ADDRESS)
     limit = f"tbf rate {LINK_MBIT_PER_S}mbit burst 256kb latency 20ms"
     run(*there, *f"tc qdisc add dev client root {limit}".split())
     return there

@@ -52,7 +52,7 @@ class Repairs:
         await_bytes(self.stored_bytes)
         wait_until(
             "no volume lacks a copy",
-            lambda: cluster.status()["volumes"]["under_replicated"] == 0,
+            lambda: bool(cluster.status()["volumes"]["under_replicated"] == 0),
             0.005,
         )
         return self.stored_bytes / MIB / (time.monotonic() - began)

@@ -13,7 +13,7 @@ from peers import REFERENCE, start_peers
 from session import Session
 
 PHASES = ("write", "read")
-PHASE_S = 2.5
+PHASE_S = 2
 DISK = "disk limit"
 DISK_SHARE = Target("≥", 0.85)
 WARM_UP_TRIES = 60

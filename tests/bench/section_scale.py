@@ -90,8 +90,8 @@ def footprint(many: Store) -> list[Figure]:
 
 
 def crowded_directory(session: Session, many: Store) -> list[Figure]:
-    command = (session.tool("directory_times"), "/crowded/d00")
-    rounds = session.repeat(lambda: json.loads(run(*command, env=many.cluster.env)))
+    timer = partial(run, session.tool("directory_times"), "/crowded/d00", env=many.cluster.env)
+    rounds = [json.loads(output) for output in session.repeat(timer)]
     if any(each["entries"] != many.crowded_count for each in rounds):
         raise BenchError(f"a listing did not give all {many.crowded_count} entries")
     subject = f"A directory of {many.crowded_count:,}"
