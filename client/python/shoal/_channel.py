@@ -100,7 +100,7 @@ class _Connection:
         advice = (
             "it has no keys" if self.keys else "it requires a key: pass keys=, or set SHOAL_KEY"
         )
-        return _Refused(advice) if mismatch else _HungUp(f"it hangs up; perhaps {advice}")
+        return _Refused(advice) if mismatch else _HungUp(f"it has no room for us, or {advice}")
 
     def receive(self, patience: float, probe: bool) -> list[bytes]:
         """With `probe`, gives up early on a broker that is frozen or cut off, not merely slow."""
