@@ -132,10 +132,10 @@ def small(session: Session) -> list[Figure]:
     return [
         *write.against_peers(f"{SMALL}", "libshoal", list(peers), [8, 14]),
         *read.against_peers(f"{SMALL}", "libshoal", list(peers), [12, 21]),
-        *write.against_peers("The same through the broker", "broker", list(peers), [8]),
-        *read.against_peers("The same through the broker", "broker", list(peers), [8]),
-        write.compare("The same encrypted", "encrypted", "libshoal", [Target("≥", 0.75)]),
-        read.compare("The same encrypted", "encrypted", "libshoal", [Target("≥", 0.5)]),
+        *write.against_peers("4 KiB, 64, broker", "broker", list(peers), [8]),
+        *read.against_peers("4 KiB, 64, broker", "broker", list(peers), [8]),
+        write.compare("4 KiB, 64, encrypted", "encrypted", "libshoal", [Target("≥", 0.75)]),
+        read.compare("4 KiB, 64, encrypted", "encrypted", "libshoal", [Target("≥", 0.5)]),
     ]
 
 

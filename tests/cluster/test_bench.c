@@ -35,8 +35,11 @@ static void counted_writes_are_stored_and_removed_unless_kept(testbed *bed)
         json_t *writes = json_loads(result.out, JSON_DISABLE_EOF_CHECK, NULL);
         EXPECT_RESULT(result, 0, "The files are in /bench-");
         json_int_t files = json_integer_value(json_object_get(writes, "files"));
+        double p50_ms = json_number_value(json_object_get(writes, "p50_ms"));
+        double max_ms = json_number_value(json_object_get(writes, "max_ms"));
         json_decref(writes);
         assert_true(files > 0);
+        assert_true(max_ms > p50_ms / 2); /* percentiles are rounded to a bucket */
         assert_int_equal(files_stored(bed) - before, files);
     }
 }
