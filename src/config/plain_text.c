@@ -16,10 +16,14 @@ static bool holds(bytes text, const char *part)
     return memmem(text.data, text.size, part, strlen(part)) != NULL;
 }
 
-static bool is_invisible(int32_t character)
+/* Inside a word, some scripts and emoji need the joiners. */
+static bool is_invisible(int32_t character, bool at_edge)
 {
+    enum { NON_JOINER = 0x200c, JOINER = 0x200d };
+    if (character == ' ' || character == NON_JOINER || character == JOINER)
+        return at_edge;
     utf8proc_category_t kind = utf8proc_category(character);
-    return character != ' ' && kind >= UTF8PROC_CATEGORY_ZS && kind <= UTF8PROC_CATEGORY_CF;
+    return kind >= UTF8PROC_CATEGORY_ZS && kind <= UTF8PROC_CATEGORY_CF;
 }
 
 /* Inside a word, any but the double quote may be an apostrophe. */
@@ -30,7 +34,7 @@ static bool is_stray_quote(int32_t character, bool at_edge)
                                             kind == UTF8PROC_CATEGORY_PF));
 }
 
-static shoal_status check_characters(bytes text, shoal_error *error)
+shoal_status plain_text_check_characters(bytes text, shoal_error *error)
 {
     for (size_t offset = 0; offset < text.size;) {
         int32_t character;
@@ -41,7 +45,7 @@ static shoal_status check_characters(bytes text, shoal_error *error)
                              "expected UTF-8, but found %s: save the file as UTF-8",
                              text_quote(text).text);
         bool at_edge = offset == 0 || offset + (size_t)size == text.size;
-        if (is_invisible(character) || (at_edge && character == ' '))
+        if (is_invisible(character, at_edge))
             return error_set(error, SHOAL_INVALID,
                              "expected text that can be seen, but found U+%04X at byte %zu of %s",
                              (unsigned)character, offset + 1, text_quote(text).text);
@@ -62,7 +66,7 @@ shoal_status plain_text_check(bytes text, shoal_error *error)
         return reject(text, "the whole value on one line", error);
     if (holds(text, " //"))
         return reject(text, "only the value (a comment starts with `;` or `#`)", error);
-    return check_characters(text, error);
+    return plain_text_check_characters(text, error);
 }
 
 static bool has_variable(bytes text)

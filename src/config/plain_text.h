@@ -6,7 +6,10 @@
 
 #include "src/base/error.h"
 
-/* Refuses stray quotes, characters that cannot be seen, and pieces of other formats' syntax. */
+/* Refuses stray quotes, and characters that cannot be seen. */
+shoal_status plain_text_check_characters(bytes text, shoal_error *error);
+
+/* The same, and pieces of other formats' syntax. */
 shoal_status plain_text_check(bytes text, shoal_error *error);
 
 /* The same, and what a shell would have expanded. */

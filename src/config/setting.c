@@ -115,6 +115,13 @@ shoal_status setting_parse(const setting *self, const char *text, const char *fo
     void *member = (uint8_t *)settings + self->offset;
     if (!*text)
         return error_set(error, SHOAL_INVALID, "expected a value, but found nothing");
+    /* Or the message would say that what looks like a good value is not one. */
+    bool has_grammar = self->type == SETTING_ADDRESS || self->type == SETTING_NUMBER ||
+                       self->type == SETTING_SIZE || self->type == SETTING_DURATION ||
+                       self->type == SETTING_ROLE;
+    if (has_grammar && !strchr(text, '\t') &&
+        plain_text_check_characters(bytes_of(text), error) != SHOAL_OK)
+        return SHOAL_INVALID;
     switch (self->type) {
     case SETTING_TEXT:
         return parse_text(self, bytes_of(text), memory, member, error);

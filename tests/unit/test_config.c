@@ -152,6 +152,8 @@ static void mistake_names_file_line_and_what_was_expected(void **state)
         {"[node]\nlisten = 7600\n", "a.conf:2: listen: expected host:port"},
         {"[node]\nlisten = a:65536\n", "a.conf:2: listen: expected host:port"},
         {"[node]\nwait = 10\n", "a.conf:2: wait: expected a duration with a unit"},
+        {"[node]\nwait = 10\u00a0s\n",
+         "a.conf:2: wait: expected text that can be seen, but found U+00A0"},
         {"[node]\nwait = 5ms\n", "a.conf:2: wait: expected at least 1s"},
         {"[node]\nworkers = -1\n", "a.conf:2: workers: expected a whole number"},
         {"[node]\ndata_dir = ~/d\n", "a.conf:2: data_dir: expected a plain path"},
