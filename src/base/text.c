@@ -88,7 +88,7 @@ short_text text_quote(bytes text)
     /* Only the ends are shown, so the middle of a huge text costs nothing. */
     size_t end_size = MIN(text.size, 4 * (size_t)KEPT_AT_EACH_END);
     const char *start = (const char *)buffer_reserve(&escaped, 8 * end_size);
-    if (text.size > 2 * end_size) {
+    if (text.data && text.size > 2 * end_size) {
         text_escape(&escaped, bytes_slice(text, 0, end_size));
         text = bytes_slice(text, text.size - end_size, end_size);
     }

@@ -1,5 +1,6 @@
 /* At each limit a request works, and just past it comes a refusal that names the limit. */
 #include "src/net/address.h"
+#include "src/net/socket.h"
 #include "src/protocol/names.h"
 #include "tests/support/testbed.h"
 
@@ -138,11 +139,27 @@ static void frame_past_the_limit_ends_its_connection_unread(testbed *bed)
 
 enum { DESCRIPTORS = 256, CROWD = DESCRIPTORS + 50 };
 
-static void crowd_in(testbed_node *node, int crowd[CROWD])
+/* It started with more, so its connections so far are out of the count. */
+static void lower_limit(testbed_node *node)
 {
-    /* It started with more, so its connections so far are out of the count. */
     struct rlimit limit = {DESCRIPTORS, DESCRIPTORS};
     assert_int_equal(prlimit(node->process.pid, RLIMIT_NOFILE, &limit, NULL), 0);
+}
+
+static shoal *open_refused_client(testbed *bed)
+{
+    shoal *client = testbed_open_client(bed, &(shoal_settings){.timeout_ms = 1000});
+    shoal_error error = {0};
+    WAIT_UNTIL(shoal_stat(client, "/", NULL, &error) != SHOAL_UNAVAILABLE ||
+               strstr(error.message, "as many connections as it can take"));
+    ASSERT_STATUS(error.status, SHOAL_UNAVAILABLE, &error);
+    ASSERT_CONTAINS(error.message, "as many connections");
+    return client;
+}
+
+static void crowd_in(testbed_node *node, int crowd[CROWD])
+{
+    lower_limit(node);
     for (size_t i = 0; i < CROWD; i++)
         crowd[i] = connect_as_dealer(node);
     assert_true(is_closed(crowd[CROWD - 1], TEST_PATIENCE_MS));
@@ -167,16 +184,37 @@ static void full_server_refuses_connections_and_can_still_make_files(testbed *be
     for (char path[] = "/a"; path[1] < 'i'; path[1]++)
         ASSERT_OK(shoal_put(bed->client, path, content, sizeof content, &error), &error);
 
-    shoal *latecomer = testbed_open_client(bed, &(shoal_settings){.timeout_ms = 1000});
-    shoal_error refusal;
-    WAIT_UNTIL(shoal_stat(latecomer, "/a", NULL, &refusal) != SHOAL_UNAVAILABLE ||
-               strstr(refusal.message, "as many connections as it can take"));
-    ASSERT_STATUS(refusal.status, SHOAL_UNAVAILABLE, &refusal);
-
+    shoal *latecomer = open_refused_client(bed);
     for (size_t i = 0; i < 2 * (size_t)CROWD; i++)
         close(crowds[i % 2][i / 2]);
     WAIT_UNTIL(shoal_get(latecomer, "/a", NULL, &error) == SHOAL_OK);
     shoal_close(&latecomer, 0, NULL);
+}
+
+static void full_server_is_not_taken_for_a_wrong_key(testbed *bed)
+{
+    testbed_plan plan = PLAN;
+    plan.secure = true;
+    testbed_start(bed, &plan);
+    lower_limit(bed->namenode);
+    void *context;
+    void *crowd[DESCRIPTORS / 2 + 1];
+    shoal_error error;
+    ASSERT_OK(socket_context_new(1, &context, &error), &error);
+    key_pair keys = testbed_key(bed, "client");
+    char *url = memory_format("tcp://%s", bed->namenode->address);
+    for (size_t i = 0; i < COUNT_OF(crowd); i++) {
+        ASSERT_OK(socket_new(context, ZMQ_DEALER, &crowd[i], &error), &error);
+        socket_use_keys(crowd[i], &bed->namenode->key.public, &keys);
+        assert_int_equal(zmq_connect(crowd[i], url), 0);
+    }
+    free(url);
+    WAIT_UNTIL(testbed_logged(bed->namenode, "refusing connections"));
+    shoal *latecomer = open_refused_client(bed);
+    shoal_close(&latecomer, 0, NULL);
+    for (size_t i = 0; i < COUNT_OF(crowd); i++)
+        socket_close(&crowd[i]);
+    socket_context_destroy(&context);
 }
 
 int main(void)
@@ -185,6 +223,7 @@ int main(void)
         TESTBED_TEST(library_takes_requests_up_to_each_limit),
         TESTBED_TEST(frame_past_the_limit_ends_its_connection_unread),
         TESTBED_TEST(full_server_refuses_connections_and_can_still_make_files),
+        TESTBED_TEST(full_server_is_not_taken_for_a_wrong_key),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -52,7 +52,7 @@ uint32_t fuzz_take_number(bytes *input, size_t size)
 {
     bytes taken = fuzz_take(input, size);
     uint32_t number = 0;
-    for (size_t i = 0; i < taken.size; i++)
+    for (size_t i = 0; taken.data && i < taken.size; i++)
         number |= (uint32_t)taken.data[i] << 8 * i;
     return number;
 }

@@ -8,6 +8,8 @@
 #include "src/protocol/path.h"
 
 #include <errno.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 static void checksum_is_castagnoli(void **state)
 {
@@ -50,6 +52,19 @@ static void quoted_text_cannot_command_a_terminal(void **state)
         assert_string_equal(text_quote(bytes_of(cases[i][0])).text, cases[i][1]);
     bytes right_to_left = bytes_at((uint8_t[]){0xe2, 0x80, 0xae}, 3);
     assert_string_equal(text_quote(right_to_left).text, "'\\xe2\\x80\\xae'");
+}
+
+static void huge_text_is_quoted_by_its_ends(void **state)
+{
+    (void)state;
+    /* Only the ends can be read, so any look at the middle would crash. */
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    char *text = mmap(NULL, 3 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    memset(text, 'a', page);
+    memset(text + 2 * page, 'z', page);
+    assert_int_equal(mprotect(text + page, page, PROT_NONE), 0);
+    ASSERT_CONTAINS(text_quote(bytes_at(text, 3 * page)).text, "aaa...zzz");
+    munmap(text, 3 * page);
 }
 
 static void long_messages_keep_their_subject_and_cause(void **state)
@@ -148,6 +163,7 @@ int main(void)
         cmocka_unit_test(checksum_is_castagnoli),
         cmocka_unit_test(checksums_of_parts_give_that_of_the_whole),
         cmocka_unit_test(quoted_text_cannot_command_a_terminal),
+        cmocka_unit_test(huge_text_is_quoted_by_its_ends),
         cmocka_unit_test(long_messages_keep_their_subject_and_cause),
         cmocka_unit_test(amounts_read_well),
         cmocka_unit_test(paths_are_tidied_or_refused),
