@@ -104,7 +104,7 @@ static shoal_status start_server(fixture *f, reactor **out, shoal_error *error)
         {0},
     };
     f->tables[0] = (route_table){routes, f};
-    reactor_options options = {"test", &f->settings, 2 << 20, service_handle, f->tables};
+    reactor_options options = {"test", &f->settings, 2 << 20, service_handle, .context = f->tables};
     return reactor_start(&options, out, error);
 }
 
