@@ -133,6 +133,24 @@ static void volume_with_fewest_copies_is_repaired_first(void **state)
     assert_non_null(sim_copy_on(world->nodes[0], urgent->id));
 }
 
+static void stuck_repair_resumes_when_its_node_has_room_again(void **state)
+{
+    sim *world = sim_begin(state, 3);
+    sim_fill(world, 1);
+    sim_volume *stuck = sim_sealed_volume(world, 0);
+    sim_node *target = world->nodes[0];
+    target->refuses_mends = true;
+    sim_node_lose_copy(target, copy_of(world, stuck, 0));
+    SIM_UNTIL(world, 20000, sim_status(world).stuck.count == 1);
+
+    uint64_t capacity_bytes = target->capacity_bytes;
+    target->capacity_bytes = target->chunks * SIM_CHUNK_BYTES + 1;
+    sim_run(world, 120000);
+    target->refuses_mends = false;
+    target->capacity_bytes = capacity_bytes;
+    SIM_UNTIL(world, 70000, sim_good_copies(world, stuck) == 3);
+}
+
 static void stuck_repair_backs_off_is_named_and_blocks_no_other(void **state)
 {
     sim *world = sim_begin(state, 3);
@@ -378,6 +396,7 @@ int main(void)
         SIM_TEST(disk_that_is_back_before_its_copies_are_replaced_keeps_them),
         SIM_TEST(last_copy_is_doubled_without_waiting),
         SIM_TEST(volume_with_fewest_copies_is_repaired_first),
+        SIM_TEST(stuck_repair_resumes_when_its_node_has_room_again),
         SIM_TEST(stuck_repair_backs_off_is_named_and_blocks_no_other),
         SIM_TEST(unreadable_copy_is_made_afresh_where_no_other_node_can_take_one),
         SIM_TEST(lost_copy_is_made_again_under_another_id),

@@ -27,6 +27,13 @@ static bool is_due(const review *self, int64_t due_us)
     return self->map->now_us >= due_us;
 }
 
+/* A disk that gains room touches no volume, so those that need it have to look again. */
+static void wait_for_room(const review *self)
+{
+    const atlas *map = self->map;
+    is_due(self, map->now_us + CROWDED_HEARTBEATS * us_of_ms(map->settings->heartbeat_ms));
+}
+
 static void propose(review *self, errand_plan plan)
 {
     if (is_due(self, plan.replica->retry_us) &&
@@ -160,6 +167,8 @@ static void review_replica(review *self, replica *copy, bool compacting)
     case REPLICA_ABSENT:
         if (self->found.readable && listing_can_fill(copy))
             mend.priority = copying_priority(self);
+        else if (self->found.readable && copy->node->disks > 0)
+            wait_for_room(self);
         break;
     case REPLICA_UNCHECKED:
         /* Compaction is left for later, since the copy does not count until this is done. */
@@ -212,7 +221,7 @@ static void review_live(review *self)
     if (verdict == LISTING_HOMELESS)
         tracker_enqueue(self->subject, &map->homeless);
     if (verdict == LISTING_CROWDED)
-        is_due(self, map->now_us + CROWDED_HEARTBEATS * us_of_ms(map->settings->heartbeat_ms));
+        wait_for_room(self);
 
     /* A node holds one replica of a volume, so a stray may be all that stops a repair. */
     if (complete || verdict == LISTING_HOMELESS)
