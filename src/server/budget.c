@@ -128,11 +128,9 @@ static void set_cork(account *self, bool corked)
 /* With the lock held. */
 static void set_debt(account *self, size_t reserved_bytes, size_t unsent_bytes)
 {
-    if (!self->closed)
-        self->owner->reply_bytes -= self->unsent_bytes;
-    self->owner->reply_bytes += reserved_bytes - self->reserved_bytes;
-    if (!self->closed)
-        self->owner->reply_bytes += unsent_bytes;
+    budget *owner = self->owner;
+    owner->reply_bytes += reserved_bytes - self->reserved_bytes;
+    *(self->closed ? &owner->dead_bytes : &owner->reply_bytes) += unsent_bytes - self->unsent_bytes;
     self->reserved_bytes = reserved_bytes;
     self->unsent_bytes = unsent_bytes;
 }
@@ -143,8 +141,9 @@ bool account_reserve(account *self, size_t size_bytes)
     pthread_mutex_lock(&owner->lock);
     size_t owed = self->reserved_bytes + self->unsent_bytes;
     /* The last reply in may overshoot, so that a large one is not starved by small ones. */
-    bool granted = owed + size_bytes <= BUDGET_ALLOWANCE_BYTES ||
-                   (owed < owner->limit_bytes / 2 && owner->reply_bytes < owner->limit_bytes);
+    bool has_more = owed < owner->limit_bytes / 2 && owner->reply_bytes < owner->limit_bytes &&
+                    owner->reply_bytes + owner->dead_bytes < 2 * owner->limit_bytes;
+    bool granted = !self->closed && (has_more || owed + size_bytes <= BUDGET_ALLOWANCE_BYTES);
     if (granted)
         set_debt(self, self->reserved_bytes + size_bytes, self->unsent_bytes);
     pthread_mutex_unlock(&owner->lock);
@@ -176,8 +175,10 @@ void account_pay(account *self, size_t size_bytes)
 void account_close(account *self)
 {
     pthread_mutex_lock(&self->owner->lock);
-    if (!self->closed)
+    if (!self->closed) {
         self->owner->reply_bytes -= self->unsent_bytes;
+        self->owner->dead_bytes += self->unsent_bytes;
+    }
     self->closed = true;
     unlock_and_tell(self->owner);
 }

@@ -20,6 +20,7 @@ typedef struct {
     pthread_mutex_t lock; /* guards what follows, and every account */
     size_t request_bytes;
     size_t reply_bytes;
+    size_t dead_bytes; /* replies to closed connections, which libzmq frees only as we read on */
     bool refused_request;
 } budget;
 
@@ -51,7 +52,8 @@ void account_settle(account *self, size_t reserved_bytes, size_t real_bytes);
 /* A reply has left, or has been dropped. */
 void account_pay(account *self, size_t size_bytes);
 
-/* The connection is gone: what it is owed no longer counts against the others. */
+/* The connection is gone: what it is owed no longer stops us reading, and it can reserve no more.
+ */
 void account_close(account *self);
 bool account_is_closed(account *self);
 

@@ -25,13 +25,20 @@ static void forget(table *known, connection *self)
     free(self);
 }
 
+/* One that we have shut down stays closed while libzmq hands over what it had already read. */
+static bool is_same_socket(const connection *self, int descriptor)
+{
+    return self->descriptor == descriptor &&
+           (!account_is_closed(self->debts) || inode_of(descriptor) == self->inode);
+}
+
 connection *connection_of(table *known, budget *funds, zmq_msg_t *routing_id, zmq_msg_t *header)
 {
     bytes name = frame_bytes(routing_id);
     int descriptor = zmq_msg_get(header, ZMQ_SRCFD);
     table_entry *entry = table_find(known, name);
     connection *self = entry ? CONTAINER_OF(entry, connection, entry) : NULL;
-    if (self && (self->descriptor != descriptor || account_is_closed(self->debts))) {
+    if (self && !is_same_socket(self, descriptor)) {
         /* A peer that chooses its own routing ID has come back on a new socket. */
         account_close(self->debts);
         forget(known, self);

@@ -37,7 +37,11 @@ uint8_t *call_data_room(call *self, size_t size_bytes)
 static void on_worker(task *work)
 {
     call *self = CONTAINER_OF(work, call, task);
-    self->deferred(self->context, self);
+    /* One that has begun may hold things that only its handler can release. */
+    if (!self->state && request_is_abandoned(self->request))
+        call_abort(self, &(shoal_error){SHOAL_CANCELLED, "the sender has gone"});
+    else
+        self->deferred(self->context, self);
 }
 
 void call_defer(call *self, call_handler *handle)
