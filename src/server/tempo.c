@@ -4,7 +4,7 @@
 
 enum {
     WINDOW_US = 100000,
-    BRISK_PER_S = 8000,
+    BRISK_PER_S = 4000,
     PAUSE_US = 3 * WINDOW_US, /* a window this long was ended by idleness, not by slowness */
     BAR_US = 1000000,
 };
@@ -15,8 +15,8 @@ bool tempo_note(tempo *self, int64_t now_us, size_t requests)
     int64_t span_us = now_us - self->window_start_us;
     if (span_us < WINDOW_US)
         return false;
-    /* Half the rate is enough to stay, or one slow sync would end it. */
-    int64_t needed_per_s = self->gentle ? BRISK_PER_S / 2 : BRISK_PER_S;
+    /* Less is enough to stay, or one slow sync would end it. */
+    int64_t needed_per_s = self->gentle ? BRISK_PER_S * 2 / 3 : BRISK_PER_S;
     bool brisk = (int64_t)self->requests * US_PER_S / span_us >= needed_per_s;
     if (self->gentle && !brisk && span_us < PAUSE_US)
         self->barred_until_us = now_us + BAR_US;
