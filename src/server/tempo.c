@@ -3,22 +3,24 @@
 #include "src/base/clock.h"
 
 enum {
-    WINDOW_US = 100000,
     BRISK_PER_S = 4000,
-    PAUSE_US = 3 * WINDOW_US, /* a window this long was ended by idleness, not by slowness */
-    BAR_US = 1000000,
+    ENTRY_WINDOW_US = 25000,
+    GENTLE_WINDOW_US = 400000, /* long enough that one slow sync does not end it */
+    PAUSE_US = 500000,         /* without an answer: idleness, not slowness */
+    BAR_US = 3000000,
 };
 
 bool tempo_note(tempo *self, int64_t now_us, size_t requests)
 {
+    bool paused = now_us - self->latest_us >= PAUSE_US;
+    self->latest_us = now_us;
     self->requests += requests;
     int64_t span_us = now_us - self->window_start_us;
-    if (span_us < WINDOW_US)
+    if (span_us < (self->gentle ? GENTLE_WINDOW_US : ENTRY_WINDOW_US))
         return false;
-    /* Less is enough to stay, or one slow sync would end it. */
-    int64_t needed_per_s = self->gentle ? BRISK_PER_S * 2 / 3 : BRISK_PER_S;
-    bool brisk = (int64_t)self->requests * US_PER_S / span_us >= needed_per_s;
-    if (self->gentle && !brisk && span_us < PAUSE_US)
+
+    bool brisk = !paused && (int64_t)self->requests * US_PER_S / span_us >= BRISK_PER_S;
+    if (self->gentle && !brisk && !paused)
         self->barred_until_us = now_us + BAR_US;
     bool was_gentle = self->gentle;
     self->gentle = brisk && now_us >= self->barred_until_us;

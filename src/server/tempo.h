@@ -15,6 +15,7 @@
 /* Zero is one that is not gentle. */
 typedef struct {
     bool gentle;
+    int64_t latest_us; /* when a request was last answered */
     int64_t window_start_us;
     size_t requests; /* since then */
     int64_t barred_until_us;

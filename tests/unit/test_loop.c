@@ -139,9 +139,12 @@ static void threads_wake_gently_only_while_that_pays(void **state)
     assert_false(is_gentle_after(&pace, &now_us, 1000, 1));
     assert_true(is_gentle_after(&pace, &now_us, 40000, 250));
 
-    assert_false(is_gentle_after(&pace, &now_us, 2000, 250));
-    assert_false(is_gentle_after(&pace, &now_us, 40000, 500));
-    assert_true(is_gentle_after(&pace, &now_us, 40000, 1000));
+    now_us += 100 * US_PER_MS; /* nor is one slow sync */
+    assert_true(is_gentle_after(&pace, &now_us, 40000, 500));
+
+    assert_false(is_gentle_after(&pace, &now_us, 2000, 1000));
+    assert_false(is_gentle_after(&pace, &now_us, 40000, 2000));
+    assert_true(is_gentle_after(&pace, &now_us, 40000, 1500));
 }
 
 int main(void)
