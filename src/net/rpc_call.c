@@ -8,6 +8,8 @@
  * little enough that the server can start on it while the next one travels. */
 enum { MESSAGE_FULL_BYTES = 512 << 10 };
 
+enum { STAGGER_FROM_CALLS = 48 };
+
 static void detach(rpc_call *call)
 {
     rpc_host *host = call->host;
@@ -85,8 +87,8 @@ static void message_fail(rpc_message *self, bool answered, const shoal_error *er
     free(self);
 }
 
-/* Sends the first queued call, with as many others of its operation as fit. */
-static void send_one_message(rpc_host *host)
+/* Sends the first queued call, with as many others of its operation as fit, up to `limit`. */
+static void send_one_message(rpc_host *host, size_t limit)
 {
     const operation *op = TAILQ_FIRST(&host->queue)->op;
     rpc_call *calls[MESSAGE_ITEMS_MAX];
@@ -104,7 +106,7 @@ static void send_one_message(rpc_host *host)
         call->sent = true;
         calls[count++] = call;
         reply_bytes += call->reply_bytes;
-        if (op->alone || count == MESSAGE_ITEMS_MAX ||
+        if (op->alone || count == limit ||
             header.size + data.size + reply_bytes >= MESSAGE_FULL_BYTES)
             break;
     }
@@ -119,8 +121,12 @@ static void send_one_message(rpc_host *host)
 
 void rpc_calls_send(rpc_host *host)
 {
+    const rpc_call *first = TAILQ_FIRST(&host->queue);
+    bool halve = first && first->op->staggered && host->load >= STAGGER_FROM_CALLS &&
+                 table_count(&host->messages) == 0;
+    size_t limit = MIN(halve ? howmany(host->load, 2) : SIZE_MAX, MESSAGE_ITEMS_MAX);
     while (!TAILQ_EMPTY(&host->queue))
-        send_one_message(host);
+        send_one_message(host, limit);
 }
 
 static void deliver_results(rpc_message *sent, const message *reply, bytes data, arena *memory)

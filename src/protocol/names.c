@@ -161,7 +161,8 @@ const operation op_lookup = {"lookup", &lookup_item_schema, &lookup_result_schem
 const operation op_layout = {"layout", &layout_item_schema, &layout_result_schema, .alone = true};
 const operation op_list = {"list", &list_item_schema, &list_result_schema, .alone = true};
 const operation op_session = {"session", &wire_empty, &session_result_schema, .alone = false};
-const operation op_commit = {"commit", &commit_item_schema, &change_result_schema, .alone = false};
+const operation op_commit = {"commit", &commit_item_schema, &change_result_schema, .alone = false,
+                             .staggered = true};
 const operation op_mkdir = {"mkdir", &naming_item_schema, &change_result_schema, .alone = false};
 const operation op_set_attributes = {"set_attributes", &naming_item_schema, &change_result_schema,
                                      .alone = false};

@@ -23,6 +23,10 @@ typedef struct {
     const wire_schema *item;
     const wire_schema *result;
     bool alone; /* slow or large: sent one item to a message, so that it holds up no other */
+    /* A burst for an idle host goes as two messages. A client that starts a request as each one
+     * ends then has two groups out of step, and one syncs its bytes while the other commits its
+     * names. */
+    bool staggered;
 } operation;
 
 typedef struct {

@@ -227,6 +227,17 @@ static void waiting_calls_share_messages_and_get_their_own_results(void **state)
     free(probes);
 }
 
+static void burst_of_a_staggered_operation_goes_as_two_messages(void **state)
+{
+    static const operation staggered = {"echo", &echo_schema, &echo_schema, .staggered = true};
+    static probe probes[64];
+    fixture *f = *state;
+    for (size_t i = 0; i < COUNT_OF(probes); i++)
+        send_probe(f, &probes[i], &staggered, TEST_PATIENCE_MS);
+    loop_run(f->events);
+    assert_int_equal(f->messages, 2);
+}
+
 static void call_waits_for_a_server_only_if_asked_to(void **state)
 {
     fixture *f = *state;
@@ -357,6 +368,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(waiting_calls_share_messages_and_get_their_own_results),
+        TEST(burst_of_a_staggered_operation_goes_as_two_messages),
         TEST(call_waits_for_a_server_only_if_asked_to),
         TEST(late_reply_reaches_nobody),
         TEST(connection_returns_after_an_oversized_frame),
