@@ -13,6 +13,7 @@ enum {
     LONG_READ_AHEAD = 64,
     RESIDENT_BUDGETS = 4, /* with RESIDENT_BASE_BYTES, the size at which we refuse, not wait */
     RESIDENT_BASE_BYTES = 64 << 20,
+    RESIDENT_FLOOR_BYTES = 256 << 20, /* below this, waiting is harmless however small the budget */
     RESIDENT_CHECK_US = 10000,
     SMALL_REQUEST_BYTES = 16 << 10,
     SWEEP_INTERVAL_US = 500000,
@@ -79,7 +80,7 @@ static void on_resident_check(loop_timer *timer)
 {
     processor *self = CONTAINER_OF(timer, processor, resident_check);
     size_t limit = RESIDENT_BUDGETS * self->owner->funds.limit_bytes + RESIDENT_BASE_BYTES;
-    self->swollen = memory_resident_bytes() > limit;
+    self->swollen = memory_resident_bytes() > MAX(limit, RESIDENT_FLOOR_BYTES);
     loop_watch_again(self->events, &self->watch);
 }
 

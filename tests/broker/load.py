@@ -83,5 +83,4 @@ class Load(Case):
         for _ in range(3):
             polite.ok("put", b"small", path=f"{self.dir}2", overwrite=True)
             self.assertTrue(polite.ok("get", path=self.dir)["data"] == data)
-            # Generous, because AddressSanitizer holds on to 256 MiB of what is freed.
             self.assertLess(resident_bytes("NARROW_BROKER") - before, 600 * MIB)

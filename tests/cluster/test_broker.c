@@ -2,6 +2,7 @@
  * The broker, from outside. Its clients are other languages, so the checks are in Python, in
  * tests/broker/. This starts a cluster for each file of them, and says in the environment where.
  */
+#include "tests/support/memory_cap.h"
 #include "tests/support/testbed.h"
 
 #include <stdio.h>
@@ -163,6 +164,7 @@ static void examples_run_encrypted(testbed *bed)
 
 int main(int argc, char **argv)
 {
+    memory_cap_prepare(); /* or the freed memory that ASan keeps would make brokers answer busy */
     if (argc > 1)
         cmocka_set_test_filter(argv[1]);
     const struct CMUnitTest tests[] = {
