@@ -50,11 +50,12 @@ extern "C" {
 #define SHOAL_VERSION "0.1.0"
 
 enum {
-    SHOAL_PATH_MAX = 4096,     /* bytes in a path */
-    SHOAL_NAME_MAX = 1024,     /* bytes in one name: any but '/' and NUL, and not "." or ".." */
-    SHOAL_PART_MAX = 16 << 20, /* bytes in one part of an upload */
-    SHOAL_ID_TEXT_SIZE = 33,   /* room for a version or an upload ID, with its terminator */
-    SHOAL_MESSAGE_SIZE = 768,  /* room for an error's message, with its terminator */
+    SHOAL_PATH_MAX = 4096,       /* bytes in a path */
+    SHOAL_NAME_MAX = 1024,       /* bytes in one name: any but '/' and NUL, and not "." or ".." */
+    SHOAL_PART_MAX = 16 << 20,   /* bytes in one part of an upload */
+    SHOAL_ID_TEXT_SIZE = 33,     /* room for a version or an ID, with its terminator */
+    SHOAL_MULTIPART_MAX = 10000, /* the highest number of a multipart's part */
+    SHOAL_MESSAGE_SIZE = 768,    /* room for an error's message, with its terminator */
 };
 
 /* ---- Errors ---------------------------------------------------------------------------------- */
@@ -137,7 +138,18 @@ typedef struct {
     const char *target;               /* of a link, which is never followed. Otherwise NULL */
     const shoal_attribute *attributes;
     size_t attribute_count;
+    bool is_marker; /* a directory that was asked for by name, and not only made as a parent */
+    char id[SHOAL_ID_TEXT_SIZE]; /* in a listing of multiparts or of the trash */
+    int64_t removed_ns;          /* in a listing of the trash */
+    uint64_t part;               /* in a listing of parts: its number */
+    uint64_t offset;             /* and, once they are joined, where in the file it starts */
 } shoal_info;
+
+/* One of the parts that SHOAL_MULTIPART_COMPLETE joins, as SHOAL_LIST_PARTS described it. */
+typedef struct {
+    uint64_t part;
+    char version[SHOAL_ID_TEXT_SIZE];
+} shoal_part;
 
 /* One version of a file, found by SHOAL_OPEN. It stays readable through renames, and after a
  * remove or an overwrite until the cluster reclaims it. Any thread may use it. */
@@ -167,7 +179,7 @@ typedef enum {
     /* path, to, overwrite?, if_version? (of `path`)  Atomic for a tree of any size. The parent of
      * `to` must exist. `overwrite` lets a file replace a file, or a directory an empty one. */
     SHOAL_RENAME,
-    /* path, recursive?, if_version?  Atomic for a tree of any size. */
+    /* path, recursive?, if_version?, to_trash?  Atomic for a tree of any size. */
     SHOAL_REMOVE,
     /* path, if_version?  Gives info and file, which the caller ends with shoal_file_close(). */
     SHOAL_OPEN,
@@ -186,6 +198,74 @@ typedef enum {
     SHOAL_UPLOAD_ABORT,
     /* upload. Keeps it from expiring. */
     SHOAL_UPLOAD_RENEW,
+
+    /*
+     * The trash keeps what was removed with `to_trash`, for the NameNode's `trash_expiry` (24
+     * hours), however short space is. No path reaches it. A removed tree is one item.
+     */
+
+    /* path, after?, limit?  Gives entries and next: the items that were at or below `path`, in
+     * order of path and then newest first. Each has its whole path as name, id and removed_ns.
+     * info's files and size are those of the whole trash. */
+    SHOAL_TRASH_LIST,
+    /* path, id?, to?  Puts back what was last removed from `path`, or the item with that `id`; it
+     * may be something inside a removed tree. Goes to `to` if that is given. Makes missing
+     * parents, and fails with SHOAL_EXISTS rather than replace anything. */
+    SHOAL_TRASH_RESTORE,
+    /* Discards all that is in the trash. Gives info's size: the bytes that it held. */
+    SHOAL_TRASH_EMPTY,
+
+    /*
+     * The tree as an object store sees it. A bucket is a top-level directory. Its keys are the
+     * paths, below it, of files and links, and of markers with a '/' added. Any other directory
+     * counts only while there is a key below it.
+     *
+     * `as_object` makes a change follow those rules. It fails with SHOAL_NOT_FOUND if the bucket
+     * does not exist, and beyond that:
+     *  - A new file takes the place of a directory that does not count.
+     *  - SHOAL_MKDIR puts a marker as SHOAL_PUT does a file, with a new version and on the same
+     *    conditions. For a top-level path it makes the bucket.
+     *  - SHOAL_REMOVE removes only a file or a link, with the directories that then do not count.
+     *    Without `if_version`, it succeeds if there is none.
+     */
+
+    /* path (a bucket), prefix?, after?, limit?, recursive?  Gives entries and next: the keys that
+     * start with `prefix` and are above `after`, which may be any text, in byte order. Without
+     * `recursive`, those with a '/' after the prefix are given once, as the directory that ends
+     * there, if that is above `after`. A directory's name ends with '/'. */
+    SHOAL_LIST_KEYS,
+    /* path, if_version?  Removes a marker as `as_object` does a file; what is below it stays. For
+     * a top-level path it removes the bucket, or fails with SHOAL_NOT_EMPTY if it has a key. */
+    SHOAL_REMOVE_MARKER,
+
+    /*
+     * A multipart gathers parts of any size for one key, from any clients. A part is written as a
+     * file is, by SHOAL_PUT, a writer, or SHOAL_UPLOAD_BEGIN to SHOAL_UPLOAD_COMMIT, with the key's
+     * `path`, the multipart's `id`, and `part` from 1 to SHOAL_MULTIPART_MAX. It has attributes of
+     * its own, and replaces an earlier part of that number at once. An `id` that is not one of
+     * that path's multiparts is SHOAL_NOT_FOUND. `as_object` is implied.
+     */
+
+    /* path, attributes?  Gives upload, which is the multipart's ID. One that gets no part for the
+     * NameNode's `multipart_expiry` (7 days) is discarded, as are those of a removed bucket. */
+    SHOAL_MULTIPART_BEGIN,
+    /* path, id, chosen, overwrite?, if_version?, attributes?, mtime_ns?, crc32c?
+     * Joins the chosen parts without moving their bytes, names the file, and discards the others.
+     * SHOAL_INVALID unless they ascend and each is still at its version. Gives what a put does. */
+    SHOAL_MULTIPART_COMPLETE,
+    /* path, id. Discards it. */
+    SHOAL_MULTIPART_ABORT,
+    /* path (a bucket), prefix?, after? (a key), id?, limit?  Gives entries (name, id, attributes,
+     * and as mtime_ns when it began) by key and then oldest first, from the first key above
+     * `after`, or with `id` from the one that follows it. If `next` is not NULL, go on from it and
+     * the last entry's id. */
+    SHOAL_LIST_MULTIPARTS,
+    /* path and id, or if_version alone; part?, limit?  Gives entries (part, size, crc32c, version,
+     * mtime_ns, attributes) with numbers above `part`. `next` is not NULL if there are more.
+     * With `id`, info has the multipart's attributes and mtime_ns. With `if_version`, they are the
+     * parts of that version of a file, numbered from 1 with no gap, each with its offset; a file
+     * that was not a multipart has none. Either way, info's `files` is how many there are. */
+    SHOAL_LIST_PARTS,
 } shoal_op;
 
 typedef uint64_t shoal_id; /* of a request; never 0, and never reused by a client */
@@ -220,6 +300,8 @@ typedef struct {
 
     bool overwrite;
     bool recursive;
+    bool to_trash;
+    bool as_object;
     const char *if_version; /* act only on this version, or fail with SHOAL_CHANGED */
     const shoal_attribute *attributes;
     size_t attribute_count;
@@ -231,12 +313,17 @@ typedef struct {
     void *buffer;    /* room for `length` bytes to read into. Default: the library allocates */
     shoal_file *file;
 
+    const char *prefix;
     const char *after;
     uint32_t limit; /* default 1,000. A page may be shorter; only a NULL `next` is the end */
 
     const char *upload;
     uint64_t part;
     uint64_t parts; /* how many were sent, so that a missing one is an error */
+
+    const char *id; /* of a multipart, or of an item in the trash */
+    const shoal_part *chosen;
+    size_t chosen_count;
 
     /* The same change with the same token, from any client within 10 minutes, gets the first
      * result instead of being applied again. It makes a retry after SHOAL_UNKNOWN_OUTCOME safe. */
@@ -317,6 +404,9 @@ shoal_status shoal_writer_open(shoal *client, const shoal_request *request, shoa
 /* Appends. After a failure the writer can only be aborted. */
 shoal_status shoal_writer_write(shoal_writer *writer, const void *data, size_t size,
                                 shoal_error *error);
+/* Replaces the attributes that it was opened with, for those that depend on the bytes. */
+shoal_status shoal_writer_set_attributes(shoal_writer *writer, const shoal_attribute *attributes,
+                                         size_t count, shoal_error *error);
 /* Names the file, frees the writer whatever the outcome, and clears the pointer. `info`, if not
  * NULL, gets the size, crc32c and version. */
 shoal_status shoal_writer_commit(shoal_writer **writer, shoal_info *info, shoal_error *error);
