@@ -1,0 +1,66 @@
+/*
+ * An S3 request, as its handler gets it: routed, authenticated, allowed, and with a key that the
+ * tree can hold. It lives in its exchange, whose rules apply: reply exactly once, and never block.
+ */
+#pragma once
+
+#include "broker/http/exchange.h"
+#include "broker/s3/errors.h"
+#include "broker/s3/keys.h"
+
+enum { S3_KEY_MAX = 1024 };
+
+/* A bucket whose directory has this attribute set to "1" lets anyone get its objects. */
+#define S3_PUBLIC_ATTRIBUTE "s3-public"
+
+typedef struct {
+    const char *bucket; /* NULL for the service itself */
+    const char *key;    /* NULL for a bucket */
+    const char *path;   /* "/bucket/key", without a folder's last '/' */
+    bool is_folder;     /* the key ends in '/', and so names a directory */
+} s3_name;
+
+typedef struct {
+    http_exchange *http;
+    s3_name name;
+    s3_key caller; /* zero if anonymous */
+    const char *region;
+    const char *id;
+    void *state; /* the handler's own */
+
+    struct signature *signature; /* for reading the body; NULL if anonymous */
+} s3_request;
+
+typedef void s3_handler(s3_request *request);
+
+/* Fills `out`, or says why no object can have that name. `key` may be NULL. */
+bool s3_name_make(arena *memory, const char *bucket, const char *key, s3_name *out,
+                  s3_error *error);
+
+/* Zeroed memory that lasts as long as the request. */
+static inline void *s3_new(s3_request *self, size_t size)
+{
+    return arena_new(&self->http->memory, size);
+}
+
+/* http_call(), for the usual case where the request is all the context there is. */
+typedef void s3_continuation(s3_request *request, const shoal_result *result);
+void s3_call(s3_request *self, const shoal_request *call, s3_continuation *then);
+
+/* Goes on if the bucket exists, with the result of a stat of it, and otherwise replies. */
+void s3_find_bucket(s3_request *self, s3_continuation *then);
+
+/* ---- Replies --------------------------------------------------------------------------------- */
+
+void s3_reply_empty(s3_request *self, unsigned status);
+
+/* Status 200. `document` is copied. */
+void s3_reply_xml(s3_request *self, bytes document);
+
+/* Each drops the headers that the handler had set. */
+void s3_reply_error(s3_request *self, const s3_error *error);
+PRINTF_LIKE(3) void s3_fail(s3_request *self, s3_code code, const char *format, ...);
+
+/* For a failed call on the request's own name. For "not found" it looks at the bucket, to choose
+ * between NoSuchBucket and NoSuchKey. */
+void s3_fail_call(s3_request *self, const shoal_result *result);
