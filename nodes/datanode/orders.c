@@ -1,6 +1,7 @@
 /* The NameNode's quick orders, carried out on a worker. */
 #include "nodes/datanode/holdings.h"
 #include "nodes/datanode/keeper.h"
+#include "src/base/text.h"
 #include "src/protocol/admin.h"
 
 typedef union {
@@ -84,8 +85,8 @@ static shoal_status adopt_disks(datanode *node, const void *item, arena *memory,
     (void)item;
     bytes *paths = arena_new(memory, node->folder_count * sizeof *paths);
     size_t count = 0;
-    shoal_status status =
-        error_set(error, SHOAL_INVALID, "all of the node's data folders are in service");
+    shoal_status status = error_set(error, SHOAL_INVALID, "every disk of %s is in service",
+                                    text_quote(bytes_of(node->settings->name)).text);
     for (folder *home = node->folders; home < node->folders + node->folder_count; home++) {
         if (home->state == FOLDER_SERVING)
             continue;

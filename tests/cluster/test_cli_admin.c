@@ -119,7 +119,7 @@ static void wiped_disk_comes_back_on_the_operators_word(testbed *bed)
     healing_lose(node);
     scratch_remove(node->data_dir.text);
     testbed_run(node);
-    WAIT_UNTIL(testbed_node_status(node).problems.count > 0);
+    WAIT_UNTIL(testbed_node_is(node, "up") && testbed_node_status(node).problems.count > 0);
 
     ASSERT_CONTAINS(CLI(bed, 0, "node", "replace-disk", "datanode1")->out, node->data_dir.text);
     WAIT_UNTIL(cli_status(bed, WORDS("status")) == 0);

@@ -216,10 +216,7 @@ shoal_status retirement_replace_disk(atlas *map, bytes name, node **target, shoa
     if (status != SHOAL_OK)
         return status;
     *target = member->up ? member : NULL;
-    if (member->up && !member->disk_problems.size)
-        return error_set(error, SHOAL_INVALID, "every disk of %s is in service",
-                         text_quote(name).text);
-    if (member->up)
+    if (member->up) /* it knows of a failed disk before we do */
         return SHOAL_OK;
     if (!has_claimant(map, name))
         return error_set(error, SHOAL_UNAVAILABLE, "%s is down: start it with its new disk first",
