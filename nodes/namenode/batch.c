@@ -146,15 +146,6 @@ key_change *batch_range(const batch *self, bytes prefix, bytes from, size_t *cou
     return (void *)found.data;
 }
 
-void batch_announce(const batch *self, uint64_t number)
-{
-    for (table_entry *entry = table_first(&self->by_key); entry; entry = table_next(entry)) {
-        const key_change *change = &CONTAINER_OF(entry, pending, entry)->change;
-        if (store_caches(change->key))
-            value_cache_write(self->state.cache, change->key, number, change->value);
-    }
-}
-
 rocksdb_writebatch_t *batch_encode(const batch *self)
 {
     rocksdb_writebatch_t *encoded = rocksdb_writebatch_create();

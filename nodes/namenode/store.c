@@ -1,10 +1,12 @@
 #include "nodes/namenode/store_private.h"
 
 #include "nodes/namenode/journal.h"
+#include "nodes/namenode/store_copy.h"
 #include "nodes/namenode/store_key.h"
 #include "src/base/text.h"
 #include "src/server/descriptors.h"
 
+#include <inttypes.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -37,6 +39,9 @@ static const char TUNING[] = "write_buffer_size=" WRITE_BUFFER_SIZE "; max_write
 struct store {
     store_folder folder;
     journal *journal;
+    backlog *backlog;
+    store_journal_writer *write_outside;
+    void *outside;
     rocksdb_t *db;
     value_cache *cache;
     rocksdb_writeoptions_t *unlogged;
@@ -52,6 +57,18 @@ rocksdb_t *store_database(const store *self)
 value_cache *store_cache(const store *self)
 {
     return self->cache;
+}
+
+backlog *store_backlog(store *self)
+{
+    return self->backlog;
+}
+
+bytes store_encoded_bytes(rocksdb_writebatch_t *encoded)
+{
+    bytes content;
+    content.data = (const uint8_t *)rocksdb_writebatch_data(encoded, &content.size);
+    return content;
 }
 
 bool store_caches(bytes key)
@@ -161,24 +178,33 @@ static shoal_status apply(store *self, rocksdb_writebatch_t *encoded, shoal_erro
     return store_status(message, error);
 }
 
-static shoal_status replay(void *context, bytes batch_bytes, shoal_error *error)
+static rocksdb_writebatch_t *decode(bytes encoded)
 {
-    rocksdb_writebatch_t *encoded =
-        rocksdb_writebatch_create_from((const char *)batch_bytes.data, batch_bytes.size);
-    shoal_status status = apply(context, encoded, error);
-    rocksdb_writebatch_destroy(encoded);
+    return rocksdb_writebatch_create_from((const char *)encoded.data, encoded.size);
+}
+
+shoal_status store_load(store *self, bytes encoded, shoal_error *error)
+{
+    rocksdb_writebatch_t *decoded = decode(encoded);
+    shoal_status status = apply(self, decoded, error);
+    rocksdb_writebatch_destroy(decoded);
     return status;
 }
 
-static shoal_status open_parts(store *self, const char *folder, uint64_t cache_bytes,
-                               shoal_error *error)
+static shoal_status replay(void *context, bytes encoded, shoal_error *error)
+{
+    store *self = context;
+    backlog_add(self->backlog, encoded); /* the copy on the DataNodes may have yet to get it */
+    return store_load(self, encoded, error);
+}
+
+static shoal_status open_parts(store *self, uint64_t cache_bytes, shoal_error *error)
 {
     uint64_t stored = 0;
-    shoal_status status = store_folder_open(&self->folder, folder, error);
-    if (status == SHOAL_OK)
-        status = open_database(self, cache_bytes, error);
+    shoal_status status = open_database(self, cache_bytes, error);
     if (status == SHOAL_OK)
         status = read_stored_number(self, &stored, error);
+    self->backlog = backlog_new(stored);
     if (status == SHOAL_OK)
         status = journal_open(&self->folder, stored, replay, self, &self->journal, error);
     if (status == SHOAL_OK && self->folder.is_new)
@@ -186,7 +212,10 @@ static shoal_status open_parts(store *self, const char *folder, uint64_t cache_b
     return status;
 }
 
-shoal_status store_open(const char *folder, uint64_t cache_bytes, store **out, shoal_error *error)
+typedef shoal_status folder_opener(store_folder *self, const char *path, shoal_error *error);
+
+static shoal_status open_store(const char *folder, uint64_t cache_bytes, folder_opener *open_folder,
+                               store **out, shoal_error *error)
 {
     store *self = memory_new(sizeof *self);
     self->unlogged = rocksdb_writeoptions_create();
@@ -194,16 +223,23 @@ shoal_status store_open(const char *folder, uint64_t cache_bytes, store **out, s
 
     self->cache = value_cache_new(cache_bytes / 2);
 
-    shoal_status status = open_parts(self, folder, cache_bytes / 2, error);
+    shoal_status status = open_folder(&self->folder, folder, error);
+    if (status == SHOAL_OK)
+        status = open_parts(self, cache_bytes / 2, error);
     if (status != SHOAL_OK) {
         store_close(&self);
         return error_wrap(error, status, "the metadata in %s %s", text_quote(bytes_of(folder)).text,
-                          status == SHOAL_CORRUPT ? "is damaged, so restore a copy of that folder"
+                          status == SHOAL_CORRUPT ? "is damaged, so " STORE_RECOVERY_ADVICE
                                                   : "cannot be opened");
     }
     self->batch_number = journal_last_number(self->journal);
     *out = self;
     return SHOAL_OK;
+}
+
+shoal_status store_open(const char *folder, uint64_t cache_bytes, store **out, shoal_error *error)
+{
+    return open_store(folder, cache_bytes, store_folder_open, out, error);
 }
 
 void store_close(store **self)
@@ -215,29 +251,38 @@ void store_close(store **self)
     rocksdb_writeoptions_destroy((*self)->unlogged);
     value_cache_destroy(&(*self)->cache);
     journal_close(&(*self)->journal);
+    backlog_destroy(&(*self)->backlog);
     store_folder_close(&(*self)->folder);
     free(*self);
     *self = NULL;
 }
 
-static shoal_status log_and_apply(store *self, batch *changes, shoal_error *error)
-{
-    store_key key;
-    uint64_t number = self->batch_number + 1;
-    batch_put(changes, key_start(&key, KEY_BATCH_NUMBER), bytes_at(&number, sizeof number));
+/* ---- Committing ------------------------------------------------------------------------------ */
 
-    rocksdb_writebatch_t *encoded = batch_encode(changes);
-    bytes batch_bytes;
-    batch_bytes.data = (const uint8_t *)rocksdb_writebatch_data(encoded, &batch_bytes.size);
-    shoal_status status = journal_append(self->journal, batch_bytes, error);
-    if (status == SHOAL_OK) {
-        batch_announce(changes, number);
-        /* RocksDB refuses writes once it has failed to write a table, until it finds room. */
-        status = apply(self, encoded, error);
-        if (status != SHOAL_OK)
-            value_cache_clear(self->cache);
-    }
-    rocksdb_writebatch_destroy(encoded);
+static void announce_put(void *context, const char *key, size_t key_size, const char *value,
+                         size_t value_size)
+{
+    store *self = context;
+    if (store_caches(bytes_at(key, key_size)))
+        value_cache_write(self->cache, bytes_at(key, key_size), self->batch_number + 1,
+                          bytes_at(value, value_size));
+}
+
+static void announce_delete(void *context, const char *key, size_t key_size)
+{
+    announce_put(context, key, key_size, NULL, 0);
+}
+
+static shoal_status log_and_apply(store *self, rocksdb_writebatch_t *encoded, shoal_error *error)
+{
+    shoal_status status = journal_append(self->journal, store_encoded_bytes(encoded), error);
+    if (status != SHOAL_OK)
+        return status;
+    rocksdb_writebatch_iterate(encoded, self, announce_put, announce_delete);
+    /* RocksDB refuses writes once it has failed to write a table, until it finds room. */
+    status = apply(self, encoded, error);
+    if (status != SHOAL_OK)
+        value_cache_clear(self->cache);
     return status;
 }
 
@@ -249,20 +294,15 @@ static void resume_tables(store *self)
     self->holds_tables_back = store_status(message, NULL) != SHOAL_OK;
 }
 
-shoal_status store_commit(store *self, batch *changes, shoal_error *error)
+static shoal_status commit_here(store *self, rocksdb_writebatch_t *encoded, shoal_error *error)
 {
-    const shoal_error *unread = view_failure(batch_view(changes));
-    if (unread)
-        return error_copy(error, unread);
-    if (batch_is_empty(changes))
-        return SHOAL_OK;
-
     shoal_error cause;
-    if (log_and_apply(self, changes, &cause) != SHOAL_OK) {
+    if (log_and_apply(self, encoded, &cause) != SHOAL_OK) {
         shoal_status status = journal_retract(self->journal) ? cause.status : SHOAL_UNKNOWN_OUTCOME;
         return error_set(error, status, "the NameNode cannot record changes: %s", cause.message);
     }
     journal_keep(self->journal);
+    backlog_add(self->backlog, store_encoded_bytes(encoded));
     self->batch_number++;
     if (self->holds_tables_back && !store_is_short_of_space(self))
         resume_tables(self);
@@ -272,4 +312,81 @@ shoal_status store_commit(store *self, batch *changes, shoal_error *error)
         read_stored_number(self, &stored, NULL) == SHOAL_OK)
         journal_recycle(self->journal, stored);
     return SHOAL_OK;
+}
+
+static shoal_status commit_outside_first(store *self, rocksdb_writebatch_t *encoded,
+                                         shoal_error *error)
+{
+    shoal_status status = self->write_outside(self->outside, self->batch_number + 1,
+                                              store_encoded_bytes(encoded), error);
+    shoal_error cause;
+    if (status == SHOAL_OK && commit_here(self, encoded, &cause) != SHOAL_OK)
+        return error_set(error, SHOAL_UNKNOWN_OUTCOME, "%s", cause.message);
+    return status;
+}
+
+static rocksdb_writebatch_t *encode_as(batch *changes, uint64_t number)
+{
+    store_key key;
+    batch_put(changes, key_start(&key, KEY_BATCH_NUMBER), bytes_at(&number, sizeof number));
+    return batch_encode(changes);
+}
+
+shoal_status store_commit(store *self, batch *changes, shoal_error *error)
+{
+    const shoal_error *unread = view_failure(batch_view(changes));
+    if (unread)
+        return error_copy(error, unread);
+    if (batch_is_empty(changes))
+        return SHOAL_OK;
+
+    rocksdb_writebatch_t *encoded = encode_as(changes, self->batch_number + 1);
+    shoal_status status = self->write_outside ? commit_outside_first(self, encoded, error)
+                                              : commit_here(self, encoded, error);
+    rocksdb_writebatch_destroy(encoded);
+    return status;
+}
+
+void store_set_outer_journal(store *self, store_journal_writer *write, void *context)
+{
+    self->write_outside = write;
+    self->outside = context;
+}
+
+shoal_status store_apply(store *self, uint64_t number, bytes encoded, shoal_error *error)
+{
+    if (number != self->batch_number + 1)
+        return error_set(error, SHOAL_INVALID, "batch %" PRIu64 " does not follow batch %" PRIu64,
+                         number, store_batch_number(self));
+    rocksdb_writebatch_t *decoded = decode(encoded);
+    shoal_status status = commit_here(self, decoded, error);
+    rocksdb_writebatch_destroy(decoded);
+    return status;
+}
+
+/* ---- Restoring ------------------------------------------------------------------------------- */
+
+shoal_status store_begin_restore(const char *folder, store **out, shoal_error *error)
+{
+    return open_store(folder, STORE_SMALL_CACHE_BYTES, store_folder_open_afresh, out, error);
+}
+
+shoal_status store_finish_restore(store *self, uint64_t batch_number, batch *amendments,
+                                  shoal_error *error)
+{
+    batch *none = batch_new(self);
+    rocksdb_writebatch_t *encoded = encode_as(amendments ? amendments : none, batch_number);
+    shoal_status status = apply(self, encoded, error);
+    rocksdb_writebatch_destroy(encoded);
+    batch_destroy(&none);
+    if (status != SHOAL_OK)
+        return status;
+
+    char *message = NULL;
+    rocksdb_flushoptions_t *waiting = rocksdb_flushoptions_create();
+    rocksdb_flush(self->db, waiting, &message);
+    rocksdb_flushoptions_destroy(waiting);
+    status = store_status(message, error);
+    return status == SHOAL_OK ? store_folder_end_restore(&self->folder, batch_number, error)
+                              : status;
 }

@@ -12,10 +12,13 @@ typedef struct store store;
 typedef struct view view;   /* the state at one moment */
 typedef struct batch batch; /* changes that become durable, and then visible, together */
 
+#define STORE_RECOVERY_ADVICE "move that folder aside and run `shoald --recover FILE`"
+
 /* Every key starts with a letter that says what it holds. Upper case belongs to the cluster's
  * records (history, nodes, volumes), lower case to the namespace's. */
 
-/* Makes the store if the folder has none. SHOAL_CORRUPT if it lacks a batch that was durable. */
+/* Makes the store if the folder has none. SHOAL_CORRUPT if it is damaged, or lacks a batch that was
+ * durable. */
 shoal_status store_open(const char *folder, uint64_t cache_bytes, store **out, shoal_error *error);
 void store_close(store **self);
 
@@ -83,3 +86,17 @@ void batch_destroy(batch **self);
 
 /* Makes the batch durable, and then visible. Fails as writer_job's `done` describes. */
 shoal_status store_commit(store *self, batch *changes, shoal_error *error);
+
+/*
+ * Has store_commit() make each batch durable in another journal first. If `write` fails, the commit
+ * fails with its status and the store is unchanged. If the store fails after `write` succeeded, the
+ * commit is SHOAL_UNKNOWN_OUTCOME. Either way, if the other journal has the batch, store_apply() it
+ * before the next commit. A NULL `write` ends this.
+ */
+typedef shoal_status store_journal_writer(void *context, uint64_t number, bytes encoded,
+                                          shoal_error *error);
+void store_set_outer_journal(store *self, store_journal_writer *write, void *context);
+
+/* Commits a batch as a store_journal_writer was given it, here or in another store. SHOAL_INVALID
+ * unless it is the next. After a failure it can be tried again. */
+shoal_status store_apply(store *self, uint64_t number, bytes encoded, shoal_error *error);

@@ -3,8 +3,10 @@
 #include "src/base/memory.h"
 #include "src/base/random.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum {
     STORE_FORMAT = 1,
@@ -15,6 +17,7 @@ enum {
 static const char BALLAST[] = "ballast";
 static const char MARK[] = "store";
 static const char NEW_MARK[] = "store.new";
+static const char RESTORING[] = "restoring";
 static const char MARK_MAGIC[] = "SHOALNNS";
 
 typedef struct {
@@ -136,15 +139,16 @@ static shoal_status read_mark(store_folder *self, shoal_error *error)
     return SHOAL_OK;
 }
 
-shoal_status store_folder_open(store_folder *self, const char *path, shoal_error *error)
+static shoal_status attach(store_folder *self, const char *path, shoal_error *error)
 {
     *self = (store_folder){.path = memory_text(bytes_of(path))};
     self->disk = disk_new_local(self->path);
-    shoal_status status = disk_attach(self->disk, error);
-    if (status != SHOAL_OK)
-        return status;
+    return disk_attach(self->disk, error);
+}
 
-    status = disk_open(self->disk, MARK, DISK_EXISTING, &self->mark, error);
+static shoal_status open_mark(store_folder *self, shoal_error *error)
+{
+    shoal_status status = disk_open(self->disk, MARK, DISK_EXISTING, &self->mark, error);
     if (status == SHOAL_OK)
         status = read_mark(self, error);
     else if (status == SHOAL_NOT_FOUND)
@@ -153,6 +157,72 @@ shoal_status store_folder_open(store_folder *self, const char *path, shoal_error
     if (self->was_short)
         shed_ballast(self);
     return status;
+}
+
+shoal_status store_folder_open(store_folder *self, const char *path, shoal_error *error)
+{
+    shoal_status status = attach(self, path, error);
+    if (status == SHOAL_OK && has_file(self, RESTORING))
+        return error_set(error, SHOAL_CORRUPT, "a recovery into it did not finish");
+    return status == SHOAL_OK ? open_mark(self, error) : status;
+}
+
+static void remove_file(void *tables, const char *name)
+{
+    if (name[0] != '.')
+        (void)disk_remove(tables, name, NULL); /* one that stays keeps the folder from going */
+}
+
+static shoal_status remove_database(const store_folder *self, shoal_error *error)
+{
+    char *path = memory_format("%s/db", self->path);
+    disk *tables = disk_new_local(path);
+    shoal_status status = disk_attach(tables, error);
+    if (status == SHOAL_OK)
+        status = disk_list(tables, remove_file, tables, error);
+    disk_destroy(&tables);
+    if (status == SHOAL_OK && rmdir(path) != 0)
+        status = error_system(error, errno, "remove 'db'");
+    free(path);
+    return status;
+}
+
+shoal_status store_folder_open_afresh(store_folder *self, const char *path, shoal_error *error)
+{
+    static const char *const old_files[] = {MARK, NEW_MARK, "journal.0", "journal.1"};
+    disk_file notice = {0};
+    shoal_status status = attach(self, path, error);
+    if (status == SHOAL_OK)
+        status = disk_open(self->disk, RESTORING, DISK_EXISTING_OR_NEW, &notice, error);
+    disk_close(&notice);
+    if (status == SHOAL_OK)
+        status = disk_sync_names(self->disk, error);
+    for (size_t i = 0; i < COUNT_OF(old_files) && status == SHOAL_OK; i++)
+        status = disk_remove(self->disk, old_files[i], error);
+    if (status == SHOAL_OK)
+        status = remove_database(self, error);
+    return status == SHOAL_OK ? open_mark(self, error) : status;
+}
+
+shoal_status store_folder_end_restore(store_folder *self, uint64_t batch_number, shoal_error *error)
+{
+    store_folder_note_durable(self, batch_number);
+    shoal_status status = disk_remove(self->disk, RESTORING, error);
+    return status == SHOAL_OK ? disk_sync_names(self->disk, error) : status;
+}
+
+static bool exists_in(const char *path, const char *name)
+{
+    char *full = memory_format("%s/%s", path, name);
+    bool exists = access(full, F_OK) == 0;
+    free(full);
+    return exists;
+}
+
+bool store_folder_has_store(const char *path)
+{
+    return !exists_in(path, RESTORING) &&
+           (exists_in(path, MARK) || exists_in(path, "db") || exists_in(path, "journal.0"));
 }
 
 shoal_status store_folder_establish(store_folder *self, shoal_error *error)

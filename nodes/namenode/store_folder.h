@@ -23,6 +23,15 @@ typedef struct {
 shoal_status store_folder_open(store_folder *self, const char *path, shoal_error *error);
 void store_folder_close(store_folder *self);
 
+/* The same, but it removes the store that is there. Until store_folder_end_restore(), opening the
+ * folder in the other way is SHOAL_CORRUPT. */
+shoal_status store_folder_open_afresh(store_folder *self, const char *path, shoal_error *error);
+shoal_status store_folder_end_restore(store_folder *self, uint64_t batch_number,
+                                      shoal_error *error);
+
+/* Whether there is any part of a store at `path`, other than from an unfinished restore. */
+bool store_folder_has_store(const char *path);
+
 /* Says that a new store's files are all there. From then on a missing one is damage. */
 shoal_status store_folder_establish(store_folder *self, shoal_error *error);
 

@@ -20,6 +20,8 @@ struct view {
     shoal_error failure;
 };
 
+enum { STORE_SMALL_CACHE_BYTES = 8 << 20 }; /* for a store that serves nobody */
+
 rocksdb_t *store_database(const store *self);
 value_cache *store_cache(const store *self);
 
@@ -28,6 +30,8 @@ bool store_caches(bytes key);
 
 /* Turns a message from RocksDB into an error, and frees it. NULL is success. */
 shoal_status store_status(char *message, shoal_error *error);
+
+bytes store_encoded_bytes(rocksdb_writebatch_t *encoded);
 
 void view_init(view *self, const store *owner, read_tier tier);
 void view_free(view *self);
@@ -43,9 +47,6 @@ const key_change *batch_find(const batch *self, bytes key);
 key_change *batch_range(const batch *self, bytes prefix, bytes from, size_t *count);
 
 bool batch_is_empty(const batch *self);
-
-/* Puts the changes in the store's cache, as those of that batch. */
-void batch_announce(const batch *self, uint64_t number);
 
 /* The caller destroys it. */
 rocksdb_writebatch_t *batch_encode(const batch *self);

@@ -13,6 +13,8 @@ static const wire_field node_status_fields[] = {
     WIRE_FIELD(node_status, volumes, WIRE_U64),
     WIRE_FIELD(node_status, silent_ms, WIRE_U64),
     WIRE_NESTED(node_status, problems, WIRE_LIST, &wire_text),
+    WIRE_FIELD(node_status, duty, WIRE_TEXT),
+    WIRE_FIELD(node_status, lag_batches, WIRE_U64),
 };
 static const wire_schema node_status_schema = WIRE_SCHEMA(node_status, node_status_fields);
 
@@ -31,6 +33,13 @@ static const wire_field cluster_status_fields[] = {
     WIRE_FIELD(cluster_status, repair_bytes_per_s, WIRE_U64),
     WIRE_NESTED(cluster_status, stuck, WIRE_LIST, &wire_text),
     WIRE_NESTED(cluster_status, nodes, WIRE_LIST, &node_status_schema),
+    WIRE_FIELD(cluster_status, trash_files, WIRE_U64),
+    WIRE_FIELD(cluster_status, trash_bytes, WIRE_U64),
+    WIRE_FIELD(cluster_status, failover_problem, WIRE_TEXT),
+    WIRE_FIELD(cluster_status, metadata_copies, WIRE_U32),
+    WIRE_FIELD(cluster_status, metadata_lag_ms, WIRE_U64),
+    WIRE_FIELD(cluster_status, metadata_problem, WIRE_TEXT),
+    WIRE_FIELD(cluster_status, reclaim_paused, WIRE_BOOL),
 };
 static const wire_schema cluster_status_schema = WIRE_SCHEMA(cluster_status, cluster_status_fields);
 

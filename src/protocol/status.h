@@ -16,6 +16,8 @@ typedef struct {
     uint64_t volumes;
     uint64_t silent_ms; /* since the NameNode last heard from it */
     text_list problems; /* a sentence for each failed disk, or why the node is refused */
+    bytes duty;           /* with failover, a NameNode's: "leader" or "standby" */
+    uint64_t lag_batches; /* how far a standby is behind */
 } node_status;
 
 typedef struct {
@@ -33,6 +35,13 @@ typedef struct {
     uint64_t repair_bytes_per_s;
     text_list stuck; /* a sentence for each of the first few repairs that keep failing */
     ARRAY_OF(node_status) nodes;
+    uint64_t trash_files;
+    uint64_t trash_bytes;
+    bytes failover_problem;   /* present if a takeover would fail now, or soon: why */
+    uint32_t metadata_copies; /* on DataNodes that are up, and complete */
+    uint64_t metadata_lag_ms; /* the age of the oldest change that they lack; 0 if there is none */
+    bytes metadata_problem;   /* present once that lag is too long: why */
+    bool reclaim_paused;      /* since a recovery, until `shoal reclaim resume` */
 } cluster_status;
 
 extern const operation op_status; /* empty -> cluster_status */

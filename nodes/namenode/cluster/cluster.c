@@ -170,3 +170,8 @@ bool cluster_space_is_short(const cluster *self)
 {
     return atomic_load(&self->space_is_short);
 }
+
+uint64_t cluster_copied_batch(const cluster *self)
+{
+    return atomic_load(&self->copied_batch);
+}

@@ -56,3 +56,6 @@ const lease_key *cluster_lease_key(const cluster *self);
 /* True while the DataNodes are so full that removed files should be reclaimed before they are due.
  */
 bool cluster_space_is_short(const cluster *self);
+
+/* The latest batch that the copy on the DataNodes is known to hold; 0 until one is. */
+uint64_t cluster_copied_batch(const cluster *self);

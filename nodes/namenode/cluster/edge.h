@@ -40,6 +40,7 @@ struct cluster {
     /* For any thread. */
     atomic_bool serving;
     atomic_bool space_is_short;
+    _Atomic uint64_t copied_batch;
     _Atomic(const char *) refusal;
 };
 
