@@ -11,7 +11,7 @@ enum { DEFAULT_TIMEOUT_MS = 30000 };
 static void *run_thread(void *argument)
 {
     shoal *self = argument;
-    self->namenode = rpc_host_at(self->calls, client_namenode(self));
+    self->namenode = rpc_leader_new(self->calls, client_namenode(self));
     loop_run(self->events);
     return NULL;
 }

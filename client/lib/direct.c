@@ -28,7 +28,9 @@ static void send_call(job *base)
     /* The call's own deadline ends the job, since rpc can say what went wrong. */
     loop_timer_stop(base->client->events, &base->timer);
     self->call.deadline_us = base->deadline_us;
-    rpc_send(rpc_host_at(base->client->calls, self->to), &self->call);
+    shoal *client = base->client;
+    rpc_send(self->to.address.data ? rpc_host_at(client->calls, self->to) : client->namenode,
+             &self->call);
 }
 
 static void stop(job *base)
@@ -57,8 +59,7 @@ static direct_job *direct_new(shoal *client, job_role role, const direct_request
     job *base =
         job_new_of_kind(client, role, &(terms){.timeout_ms = request->timeout_ms}, &direct_kind);
     direct_job *self = CONTAINER_OF(base, direct_job, job);
-    peer to = request->to.address.data ? request->to : client_namenode(client);
-    wire_copy(&peer_schema, &to, &base->memory, &self->to);
+    wire_copy(&peer_schema, &request->to, &base->memory, &self->to);
     void *item = arena_new(&base->memory, MAX(request->op->item->size, 1));
     if (request->item)
         wire_copy(request->op->item, request->item, &base->memory, item);

@@ -72,8 +72,7 @@ static char *find_file(const char *given)
 shoal_status client_settings_load(const shoal_settings *wanted, config **out, shoal_error *error)
 {
     bytes namenode = bytes_of(wanted ? wanted->namenode : NULL);
-    address parsed;
-    shoal_status status = namenode.data ? address_parse(namenode, &parsed, error) : SHOAL_OK;
+    shoal_status status = namenode.data ? address_list_check(namenode, error) : SHOAL_OK;
     if (status != SHOAL_OK)
         return error_wrap(error, status, "the NameNode's address");
 

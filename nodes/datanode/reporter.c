@@ -18,6 +18,7 @@ struct reporter {
     uint64_t incarnation;
     loop *events;
     rpc *calls;
+    rpc_host *namenode;
     pthread_t thread;
     bool running;
 
@@ -83,7 +84,7 @@ static void send_heartbeat(loop_timer *timer)
                             .done = on_answer,
                             .deadline_us = loop_now_us(self->events) + ANSWER_US,
                             .wait_for_host = true};
-    rpc_send(rpc_host_at(self->calls, namenode_peer(&self->node->settings->namenode)), &self->call);
+    rpc_send(self->namenode, &self->call);
 }
 
 static void send_after(reporter *self, int64_t delay_us)
@@ -136,7 +137,7 @@ static void on_answer(rpc_call *call, const void *result, const shoal_error *err
         return;
     }
     if (self->failing)
-        log_info("registered with the NameNode at %s", self->node->settings->namenode.address);
+        log_info("registered with the NameNode at %s", rpc_host_address(self->namenode));
     self->failing = false;
     self->failure = (shoal_error){0};
     instruct_keepers(self, answer);
@@ -175,6 +176,7 @@ void reporter_register(reporter *self)
 static void *run(void *argument)
 {
     reporter *self = argument;
+    self->namenode = rpc_leader_new(self->calls, namenode_peer(&self->node->settings->namenode));
     send_heartbeat(&self->timer);
     loop_run(self->events);
     return NULL;

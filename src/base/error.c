@@ -27,6 +27,7 @@ static const char *const status_names[] = {
     [SHOAL_IO] = "io",
     [STATUS_SEALED] = "sealed",
     [STATUS_EXPIRED] = "expired",
+    [STATUS_STANDBY] = "standby",
 };
 
 const char *shoal_status_name(shoal_status status)

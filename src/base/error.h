@@ -10,6 +10,7 @@
 /* Codes that pass between servers and libshoal, which acts on them and never shows them. */
 #define STATUS_SEALED ((shoal_status)(SHOAL_IO + 1))  /* the lease has ended: write elsewhere */
 #define STATUS_EXPIRED ((shoal_status)(SHOAL_IO + 2)) /* the session has ended: open another */
+#define STATUS_STANDBY ((shoal_status)(SHOAL_IO + 3)) /* nothing was done: ask the leader */
 
 #define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 

@@ -22,6 +22,7 @@ typedef enum {
     SETTING_PATH,       /* const char *, made absolute from the file's folder */
     SETTING_PATHS,      /* string_list of the same, from a list with commas */
     SETTING_ADDRESS,    /* const char *, as "host:port" */
+    SETTING_ADDRESSES,  /* const char *, as "host:port, host:port": see address_list_next() */
     SETTING_PUBLIC_KEY, /* public_key */
     SETTING_ROLE,       /* access_level */
     SETTING_KEY_FILE,   /* key_file, read from the path given */

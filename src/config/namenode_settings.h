@@ -6,14 +6,15 @@
 #include "src/protocol/common.h"
 
 typedef struct {
-    const char *address;
-    public_key key;
+    const char *address; /* several, with commas, for failover */
+    public_key key;      /* which they all share */
 } namenode_settings;
 
 /* The rows of a setting table for `member`, a namenode_settings in the struct `owner`. */
 /* clang-format off */
 #define NAMENODE_SETTING_ROWS(owner, member)                                            \
-    {"namenode", SETTING_ADDRESS, offsetof(owner, member) + offsetof(namenode_settings, address), \
+    {"namenode", SETTING_ADDRESSES,                                                 \
+     offsetof(owner, member) + offsetof(namenode_settings, address),                    \
      .fallback = "127.0.0.1:7600"},                                                     \
     {"namenode_key", SETTING_PUBLIC_KEY,                                                \
      .offset = offsetof(owner, member) + offsetof(namenode_settings, key)}

@@ -109,6 +109,20 @@ static shoal_status parse_address(bytes text, arena *memory, const char **out, s
     return address_parse(text, &(address){0}, error);
 }
 
+static shoal_status parse_addresses(bytes text, arena *memory, const char **out, shoal_error *error)
+{
+    buffer list = {0};
+    const char *joint = "";
+    for (bytes item; address_list_next(&text, &item); joint = ", ") {
+        buffer_append(&list, bytes_of(joint));
+        buffer_append(&list, without_scheme(bare_item(item), "tcp://"));
+    }
+    *buffer_reserve(&list, 1) = 0;
+    *out = keep(memory, buffer_bytes(&list));
+    buffer_free(&list);
+    return address_list_check(bytes_of(*out), error);
+}
+
 shoal_status setting_parse(const setting *self, const char *text, const char *folder, arena *memory,
                            void *settings, shoal_error *error)
 {
@@ -116,9 +130,9 @@ shoal_status setting_parse(const setting *self, const char *text, const char *fo
     if (!*text)
         return error_set(error, SHOAL_INVALID, "expected a value, but found nothing");
     /* Or the message would say that what looks like a good value is not one. */
-    bool has_grammar = self->type == SETTING_ADDRESS || self->type == SETTING_NUMBER ||
-                       self->type == SETTING_SIZE || self->type == SETTING_DURATION ||
-                       self->type == SETTING_ROLE;
+    bool has_grammar = self->type == SETTING_ADDRESS || self->type == SETTING_ADDRESSES ||
+                       self->type == SETTING_NUMBER || self->type == SETTING_SIZE ||
+                       self->type == SETTING_DURATION || self->type == SETTING_ROLE;
     if (has_grammar && !strchr(text, '\t') &&
         plain_text_check_characters(bytes_of(text), error) != SHOAL_OK)
         return SHOAL_INVALID;
@@ -131,6 +145,8 @@ shoal_status setting_parse(const setting *self, const char *text, const char *fo
         return parse_paths(text, folder, memory, member, error);
     case SETTING_ADDRESS:
         return parse_address(bytes_of(text), memory, member, error);
+    case SETTING_ADDRESSES:
+        return parse_addresses(bytes_of(text), memory, member, error);
     case SETTING_PUBLIC_KEY:
         ((public_key *)member)->present = true;
         return key_from_text(bytes_of(text), ((public_key *)member)->bytes, error);
@@ -170,6 +186,7 @@ void setting_print(const setting *self, const void *settings, FILE *out)
     case SETTING_TEXT:
     case SETTING_PATH:
     case SETTING_ADDRESS:
+    case SETTING_ADDRESSES:
         print_texts(self->name, member, 1, out);
         break;
     case SETTING_PATHS:

@@ -51,6 +51,49 @@ shoal_status address_parse(bytes text, address *out, shoal_error *error)
     return SHOAL_OK;
 }
 
+bool address_list_next(bytes *rest, bytes *out)
+{
+    if (!rest->data)
+        return false;
+    const uint8_t *comma = memchr(rest->data, ',', rest->size);
+    size_t size = comma ? (size_t)(comma - rest->data) : rest->size;
+    *out = bytes_slice(*rest, 0, size);
+    *rest = comma ? bytes_slice(*rest, size + 1, rest->size - size - 1) : bytes_at(NULL, 0);
+    while (out->size && isblank(out->data[0]))
+        *out = bytes_slice(*out, 1, out->size - 1);
+    while (out->size && isblank(out->data[out->size - 1]))
+        out->size--;
+    return true;
+}
+
+size_t address_list_count(bytes list)
+{
+    size_t count = 0;
+    for (bytes item; address_list_next(&list, &item);)
+        count++;
+    return count;
+}
+
+shoal_status address_list_check(bytes list, shoal_error *error)
+{
+    bytes seen[ADDRESS_LIST_MAX];
+    size_t count = 0;
+    for (bytes item; address_list_next(&list, &item); seen[count++] = item) {
+        if (count == ADDRESS_LIST_MAX)
+            return error_set(error, SHOAL_INVALID, "expected at most %d addresses",
+                             ADDRESS_LIST_MAX);
+        shoal_status status = address_parse(item, &(address){0}, error);
+        if (status != SHOAL_OK)
+            return status;
+        for (size_t i = 0; i < count; i++)
+            if (bytes_equal(seen[i], item))
+                return error_set(error, SHOAL_INVALID,
+                                 "expected different addresses, but found %s twice",
+                                 text_quote(item).text);
+    }
+    return SHOAL_OK;
+}
+
 static int look_up(const address *self, int flags, struct addrinfo **found)
 {
     char port[8];

@@ -5,7 +5,10 @@
 
 #include <sys/socket.h>
 
-enum { ADDRESS_MAX = 270 }; /* bytes of text */
+enum {
+    ADDRESS_MAX = 270, /* bytes of text */
+    ADDRESS_LIST_MAX = 9,
+};
 
 typedef struct {
     char host[256];
@@ -18,6 +21,13 @@ typedef struct {
 } socket_address;
 
 shoal_status address_parse(bytes text, address *out, shoal_error *error);
+
+/* Takes the next address off a list with commas, without the blanks around it. False at its end. */
+bool address_list_next(bytes *rest, bytes *out);
+size_t address_list_count(bytes list);
+
+/* Accepts from one to ADDRESS_LIST_MAX different addresses. */
+shoal_status address_list_check(bytes list, shoal_error *error);
 
 /* Whether address_resolve() can answer without asking DNS, and so without blocking. */
 bool address_is_numeric(const address *self);

@@ -45,3 +45,12 @@ static inline bytes public_key_bytes(const public_key *self)
 {
     return self->present ? bytes_at(self->bytes, KEY_SIZE) : bytes_at(NULL, 0);
 }
+
+/* The inverse. */
+static inline public_key public_key_of(bytes key)
+{
+    public_key out = {.present = key.size == KEY_SIZE};
+    if (out.present)
+        memcpy(out.bytes, key.data, KEY_SIZE);
+    return out;
+}

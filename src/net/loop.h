@@ -25,7 +25,7 @@ void loop_post(loop *self, task *work, task_function *run);
  * are ready now. That is the moment to send what they queued, as one batch. */
 void loop_defer(loop *self, task *work, task_function *run);
 
-/* Takes back a deferred task, while the loop is not running. */
+/* Takes back a deferred task, from a timer or while the loop is not running. */
 void loop_undefer(loop *self, task *work);
 
 /* clock_now_us() as of this turn. */

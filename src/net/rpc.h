@@ -2,8 +2,9 @@
  * Calls to servers: one persistent DEALER per host, with many calls in flight on each.
  *
  * A call is one item of one operation. Whatever has been queued for a host by the end of the loop's
- * turn is packed into as few messages as fit, and replies are matched by request ID. Nothing is
- * ever sent twice: retrying is the caller's decision. All of it belongs to the loop's thread.
+ * turn is packed into as few messages as fit, and replies are matched by request ID. Nothing that
+ * a server may have acted on is ever sent twice: retrying is the caller's decision. All of it
+ * belongs to the loop's thread.
  */
 #pragma once
 
@@ -29,8 +30,16 @@ const key_pair *rpc_keys(const rpc *self);
  * host that is down is tried again with back-off. */
 rpc_host *rpc_host_at(rpc *self, peer where);
 
+/*
+ * One host that stands for whichever NameNode leads, of those that `namenodes.address` lists with
+ * commas. It lasts as long as `self`. It looks for a new leader when the old one is down, stands
+ * by, or has been silent for 400 ms. Calls that a standby refused go to the leader unnoticed, and
+ * those that the old leader left unanswered fail as on any lost connection.
+ */
+rpc_host *rpc_leader_new(rpc *self, peer namenodes);
+
 typedef enum {
-    HOST_CONNECTING, /* for the first time */
+    HOST_CONNECTING, /* for the first time, or to a new leader */
     HOST_CONNECTED,
     HOST_DOWN, /* a killed process shows within a millisecond, a silent one after HOST_SILENCE_US */
 } host_state;
@@ -38,6 +47,8 @@ typedef enum {
 #define HOST_SILENCE_US INT64_C(10000000)
 
 host_state rpc_host_state(const rpc_host *host);
+
+/* Of a leader that has not been found, the whole list. */
 const char *rpc_host_address(const rpc_host *host);
 
 /* How many calls are queued or in flight. */

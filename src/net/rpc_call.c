@@ -87,6 +87,21 @@ static void message_fail(rpc_message *self, bool answered, const shoal_error *er
     free(self);
 }
 
+/* A standby has done nothing with them, so they wait for the leader as if never sent. */
+static void message_take_back(rpc_host *host, rpc_message *self)
+{
+    for (size_t i = self->count; i-- > 0;) {
+        rpc_call *call = self->calls[i];
+        if (call) {
+            call->message = NULL;
+            call->sent = false;
+            TAILQ_INSERT_HEAD(&host->queue, call, link);
+        }
+    }
+    free(self);
+    rpc_host_leave_standby(host);
+}
+
 /* Sends the first queued call, with as many others of its operation as fit, up to `limit`. */
 static void send_one_message(rpc_host *host, size_t limit)
 {
@@ -164,6 +179,8 @@ void rpc_calls_receive(rpc_host *host, bytes header, bytes data)
                                rpc_host_address(host), reply.count, sent->count);
         if (status == SHOAL_OK)
             deliver_results(sent, &reply, data, memory);
+        else if (status == STATUS_STANDBY && host->search)
+            message_take_back(host, sent);
         else
             message_fail(sent, reply.refused, &error);
     }

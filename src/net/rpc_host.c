@@ -1,19 +1,15 @@
-/* The table of hosts, and each one's cycle of connecting, watching for silence and backing off. */
+/* A host's cycle of connecting, watching for silence, backing off, and moving to a new leader. */
 #include "src/net/rpc_internal.h"
 
 #include "src/base/clock.h"
 #include "src/base/text.h"
-#include "src/net/socket.h"
-
-#include <sodium/utils.h>
-#include <stdlib.h>
 
 enum {
     TICK_US = 200000, /* how often a host that owes us something is looked at */
     FIRST_RETRY_US = 10000,
     LONGEST_RETRY_US = 500000,
     HANG_UPS_THAT_MEAN_NO = 4,
-    REPLY_MEMORY_BYTES = 64 << 10,
+    SUSPECT_AFTER_TICKS = 2, /* of a leader's silence, before the others are asked */
 };
 
 static void on_tick(loop_timer *timer);
@@ -50,18 +46,26 @@ static void set_state(rpc_host *host, host_state state)
         host->owner->changed(host->owner->changed_context, host);
 }
 
-static void go_down(rpc_host *host, shoal_status status, const char *reason)
+static void fail(rpc_host *host, const shoal_error *why)
 {
-    error_format(&host->failure, status, "%s %s: %s",
-                 status == SHOAL_DENIED ? "refused by" : "cannot reach", rpc_host_address(host),
-                 reason);
+    host->failure = *why;
     dealer_destroy(&host->connection);
     host->changed_us = now_us(host);
     set_timer(host, MIN(FIRST_RETRY_US << MIN(host->failures, 8), LONGEST_RETRY_US));
     host->failures++;
     set_state(host, HOST_DOWN);
     rpc_calls_fail_sent(host);
-    rpc_calls_fail_queued(host, status == SHOAL_DENIED);
+    rpc_calls_fail_queued(host, why->status == SHOAL_DENIED);
+}
+
+static void go_down(rpc_host *host, shoal_status status, const char *reason)
+{
+    shoal_error why;
+    error_format(&why, status, "%s %s: %s", status == SHOAL_DENIED ? "refused by" : "cannot reach",
+                 rpc_host_address(host), reason);
+    if (host->elected)
+        host->target = NULL;
+    fail(host, &why);
 }
 
 static void on_connected(void *owner)
@@ -91,6 +95,10 @@ static void on_closed(void *owner, dealer_failure failure, const char *reason)
 
 static void start_attempt(rpc_host *host)
 {
+    if (!host->target) {
+        leader_search_start(host->search);
+        return;
+    }
     static const dealer_events callbacks = {on_connected, on_received, on_closed};
     dealer_options options = {
         .events = host->owner->events,
@@ -102,7 +110,7 @@ static void start_attempt(rpc_host *host)
         .owner = host,
     };
     shoal_error error;
-    if (address_parse(bytes_of(rpc_host_address(host)), &options.where, &error) != SHOAL_OK) {
+    if (address_parse(bytes_of(host->target), &options.where, &error) != SHOAL_OK) {
         go_down(host, SHOAL_UNAVAILABLE, error.message);
     } else if (host->key.present != host->owner->keys.public.present) {
         /* Never fall back to talking in the clear. */
@@ -114,6 +122,50 @@ static void start_attempt(rpc_host *host)
         set_timer(host, TICK_US);
     }
 }
+
+/* ---- Following the leader -------------------------------------------------------------------- */
+
+static void on_leader_found(void *owner, const char *address)
+{
+    rpc_host *host = owner;
+    if (host->target == address)
+        return; /* it was only slow */
+    error_format(&host->failure, SHOAL_UNAVAILABLE, "the NameNode at %s has taken over", address);
+    dealer_destroy(&host->connection);
+    host->target = address;
+    set_state(host, HOST_CONNECTING);
+    rpc_calls_fail_sent(host);
+    start_attempt(host);
+}
+
+static void on_leader_missed(void *owner, const shoal_error *why)
+{
+    rpc_host *host = owner;
+    /* A silent leader keeps its calls until it has a successor: it may yet answer them. */
+    if (!host->target)
+        fail(host, why);
+}
+
+void rpc_host_follow_leader(rpc_host *host, peer namenodes)
+{
+    static const leader_search_events callbacks = {on_leader_found, on_leader_missed};
+    host->search = leader_search_new(host->owner, namenodes, &callbacks, host);
+    /* A lone address is taken for the leader's until it says otherwise, which saves a search. */
+    host->elected = address_list_count(namenodes.address) > 1;
+    if (host->elected)
+        host->target = NULL;
+}
+
+/* The connection stays until the search has news, for the replies that are on their way. */
+void rpc_host_leave_standby(rpc_host *host)
+{
+    host->elected = true;
+    host->target = NULL;
+    set_state(host, HOST_CONNECTING);
+    leader_search_start(host->search);
+}
+
+/* ---- Sending and watching -------------------------------------------------------------------- */
 
 static void on_flush(task *work)
 {
@@ -141,8 +193,10 @@ void rpc_host_schedule_flush(rpc_host *host)
 
 static void on_pong(rpc_call *call, const void *result, const shoal_error *error)
 {
-    /* That it came is all that matters. */
-    (void)call, (void)result, (void)error;
+    (void)error;
+    /* Otherwise, that it came is all that matters. */
+    if (call->op == &op_leader && result && !((const leader_result *)result)->leads)
+        rpc_host_leave_standby(CONTAINER_OF(call, rpc_host, ping));
 }
 
 static void on_tick(loop_timer *timer)
@@ -160,11 +214,14 @@ static void on_tick(loop_timer *timer)
         return;
     }
     set_timer(host, TICK_US);
+    if (host->elected && host->silent_ticks >= SUSPECT_AFTER_TICKS)
+        leader_search_start(host->search);
     if (host->state == HOST_DOWN) {
         rpc_calls_fail_queued(host, false);
     } else if (host->state == HOST_CONNECTED && !rpc_in_flight(&host->ping) &&
                now_us(host) - host->heard_us >= TICK_US / 2) {
-        host->ping = (rpc_call){.op = &op_ping, .done = on_pong, .deadline_us = INT64_MAX};
+        host->ping = (rpc_call){
+            .op = host->elected ? &op_leader : &op_ping, .done = on_pong, .deadline_us = INT64_MAX};
         rpc_send(host, &host->ping);
     }
 }
@@ -192,87 +249,10 @@ host_state rpc_host_state(const rpc_host *host)
 
 const char *rpc_host_address(const rpc_host *host)
 {
-    return (const char *)host->identity.data;
+    return host->target ? host->target : (const char *)host->identity.data;
 }
 
 size_t rpc_host_load(const rpc_host *host)
 {
     return host->load;
-}
-
-rpc_host *rpc_host_at(rpc *self, peer where)
-{
-    uint8_t identity[ADDRESS_MAX + 1 + KEY_SIZE];
-    size_t size = MIN(where.address.size, ADDRESS_MAX);
-    if (size > 0)
-        memcpy(identity, where.address.data, size);
-    identity[size++] = 0;
-    public_key key = {.present = where.key.size == KEY_SIZE};
-    if (key.present) {
-        memcpy(key.bytes, where.key.data, KEY_SIZE);
-        memcpy(identity + size, key.bytes, KEY_SIZE);
-        size += KEY_SIZE;
-    }
-    table_entry *found = table_find(&self->hosts, bytes_at(identity, size));
-    if (found)
-        return CONTAINER_OF(found, rpc_host, entry);
-
-    rpc_host *host = memory_new(sizeof *host);
-    *host = (rpc_host){.owner = self, .key = key, .state = HOST_CONNECTING};
-    buffer_append(&host->identity, bytes_at(identity, size));
-    error_format(&host->failure, SHOAL_UNAVAILABLE, "cannot reach %s: it does not answer",
-                 rpc_host_address(host));
-    TAILQ_INIT(&host->queue);
-    table_add(&self->hosts, &host->entry, buffer_bytes(&host->identity));
-    rpc_host_schedule_flush(host);
-    return host;
-}
-
-const key_pair *rpc_keys(const rpc *self)
-{
-    return &self->keys;
-}
-
-void rpc_on_host_change(rpc *self, rpc_host_function *changed, void *context)
-{
-    self->changed = changed;
-    self->changed_context = context;
-}
-
-shoal_status rpc_new(loop *events, const key_pair *keys, rpc **out, shoal_error *error)
-{
-    void *context;
-    shoal_status status = socket_context_new(1, &context, error);
-    if (status != SHOAL_OK)
-        return status;
-    rpc *self = *out = memory_new(sizeof *self);
-    self->events = events;
-    self->context = context;
-    if (keys)
-        self->keys = *keys;
-    arena_init(&self->reply_memory, REPLY_MEMORY_BYTES);
-    return SHOAL_OK;
-}
-
-void rpc_destroy(rpc **pointer)
-{
-    rpc *self = *pointer;
-    if (!self)
-        return;
-    for (table_entry *entry; (entry = table_first(&self->hosts));) {
-        rpc_host *host = CONTAINER_OF(entry, rpc_host, entry);
-        table_remove(&self->hosts, entry);
-        rpc_calls_forget(host);
-        loop_timer_stop(self->events, &host->timer);
-        if (host->flush_due)
-            loop_undefer(self->events, &host->flush);
-        dealer_destroy(&host->connection);
-        buffer_free(&host->identity);
-        free(host);
-    }
-    socket_context_destroy(&self->context);
-    arena_free(&self->reply_memory);
-    sodium_memzero(&self->keys, sizeof self->keys);
-    free(self);
-    *pointer = NULL;
 }

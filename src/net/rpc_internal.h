@@ -1,9 +1,9 @@
-/* Shared by rpc_host.c, which keeps hosts connected, and rpc_call.c, which batches their calls. */
+/* Shared by the files that list hosts, keep them connected, and batch their calls. */
 #pragma once
 
 #include "src/base/table.h"
 #include "src/net/dealer.h"
-#include "src/net/rpc.h"
+#include "src/net/rpc_search.h"
 
 struct rpc {
     loop *events;
@@ -31,6 +31,10 @@ struct rpc_host {
     rpc *owner;
     public_key key;
 
+    const char *target;    /* the address to connect to; NULL while a leader has none */
+    leader_search *search; /* only in a host from rpc_leader_new() */
+    bool elected;          /* it is known to be one of several NameNodes */
+
     host_state state;
     dealer *connection; /* NULL between attempts */
     unsigned failures;  /* in a row */
@@ -50,9 +54,16 @@ struct rpc_host {
     bool flush_due;
 };
 
+/* rpc_table.c. For an rpc that borrows another's libzmq context. */
+void rpc_init(rpc *self, loop *events, void *context, const key_pair *keys);
+void rpc_free(rpc *self);
+void rpc_hosts_close(rpc *self); /* from a timer, or while the loop is not running */
+
 /* rpc_host.c. Call the first before queueing a call. */
 void rpc_host_expect_work(rpc_host *host);
 void rpc_host_schedule_flush(rpc_host *host);
+void rpc_host_follow_leader(rpc_host *host, peer namenodes);
+void rpc_host_leave_standby(rpc_host *host);
 
 /* rpc_call.c */
 void rpc_calls_send(rpc_host *host);

@@ -22,6 +22,15 @@ static const wire_schema server_stats_schema = WIRE_SCHEMA(server_stats, server_
 const operation op_ping = {"ping", &wire_empty, &wire_empty, .alone = true};
 const operation op_stats = {"stats", &wire_empty, &server_stats_schema, .alone = true};
 
+static const wire_field leader_result_fields[] = {
+    WIRE_FIELD(leader_result, leads, WIRE_BOOL),
+    WIRE_FIELD(leader_result, leader, WIRE_TEXT),
+    WIRE_FIELD(leader_result, problem, WIRE_TEXT),
+};
+static const wire_schema leader_result_schema = WIRE_SCHEMA(leader_result, leader_result_fields);
+
+const operation op_leader = {"leader", &wire_empty, &leader_result_schema, .alone = true};
+
 static const wire_field keys_item_fields[] = {
     WIRE_FIELD(keys_item, edition, WIRE_U64),
 };

@@ -30,6 +30,16 @@ typedef struct {
 
 extern const operation op_stats; /* empty -> server_stats */
 
+/* Whether a NameNode serves now. One that does not refuses other messages, each as a whole and
+ * with no effect, with STATUS_STANDBY. */
+typedef struct {
+    bool leads;
+    bytes leader;  /* the leader's address, if it knows one */
+    bytes problem; /* why there is no leader, if it knows */
+} leader_result;
+
+extern const operation op_leader; /* empty -> leader_result */
+
 /* How the other servers learn from the NameNode which keys to admit. */
 typedef struct {
     uint64_t edition; /* the one that the asker has, or 0 */

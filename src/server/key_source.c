@@ -36,6 +36,7 @@ struct key_source {
     int64_t seen_us;
 
     rpc *calls;
+    rpc_host *namenode;
     rpc_call call;
     keys_item asked;
 };
@@ -141,7 +142,9 @@ static void refresh(loop_timer *timer)
         .deadline_us = self->started_us + NAMENODE_INTERVAL_US,
         .wait_for_host = true,
     };
-    rpc_send(rpc_host_at(self->calls, namenode_peer(self->options.namenode)), &self->call);
+    if (!self->namenode)
+        self->namenode = rpc_leader_new(self->calls, namenode_peer(self->options.namenode));
+    rpc_send(self->namenode, &self->call);
 }
 
 void key_source_hurry(key_source *self)
