@@ -13,7 +13,14 @@ typedef struct pending {
     table_entry entry;
     SLIST_ENTRY(pending) same_letter;
     key_change change;
+    uint64_t attempt; /* the latest that can take back a change to it */
 } pending;
+
+typedef struct {
+    pending *item;
+    bytes value;
+    bool was_new;
+} undo_step;
 
 struct batch {
     view state;
@@ -21,6 +28,9 @@ struct batch {
     size_t size_bytes;
     table by_key;
     SLIST_HEAD(, pending) by_letter[UINT8_MAX + 1];
+    uint64_t attempts;
+    bool trying;
+    buffer undo_steps;
 };
 
 batch *batch_new(store *owner)
@@ -40,6 +50,7 @@ void batch_destroy(batch **self)
         table_remove(&(*self)->by_key, entry);
     view_free(&(*self)->state);
     arena_free(&(*self)->memory);
+    buffer_free(&(*self)->undo_steps);
     free(*self);
     *self = NULL;
 }
@@ -64,15 +75,26 @@ const key_change *batch_find(const batch *self, bytes key)
     return found ? &found->change : NULL;
 }
 
+static bool needs_undo_step(const batch *self, const pending *item)
+{
+    return self->trying && item->attempt != self->attempts;
+}
+
 static key_change *change_for(batch *self, bytes key)
 {
     pending *item = find_pending(self, key);
-    if (!item) {
+    bool is_new = !item;
+    if (is_new) {
         item = arena_new(&self->memory, sizeof *item);
         item->change.key = arena_copy(&self->memory, key);
         table_add(&self->by_key, &item->entry, item->change.key);
         SLIST_INSERT_HEAD(&self->by_letter[key.data[0]], item, same_letter);
         self->size_bytes += sizeof *item + key.size;
+    }
+    if (needs_undo_step(self, item)) {
+        undo_step step = {item, item->change.value, is_new};
+        buffer_append(&self->undo_steps, bytes_at(&step, sizeof step));
+        item->attempt = self->attempts;
     }
     return &item->change;
 }
@@ -99,14 +121,47 @@ void batch_delete(batch *self, bytes key)
 
 void *batch_edit(batch *self, bytes key, size_t size)
 {
-    const key_change *change = batch_find(self, key);
-    if (change && change->value.data && change->value.size == size)
-        return (void *)change->value.data;
+    const pending *item = find_pending(self, key);
+    if (item && item->change.value.data && item->change.value.size == size &&
+        !needs_undo_step(self, item))
+        return (void *)item->change.value.data;
 
     void *value = arena_new(&self->memory, size);
     view_read_fixed(&self->state, key, value, size);
     set_value(self, key, bytes_at(value, size));
     return value;
+}
+
+static void undo(batch *self)
+{
+    const undo_step *steps = (const void *)self->undo_steps.data;
+    for (size_t i = self->undo_steps.size / sizeof *steps; i-- > 0;) {
+        pending *item = steps[i].item;
+        item->change.value = steps[i].value;
+        if (steps[i].was_new) {
+            table_remove(&self->by_key, &item->entry);
+            SLIST_REMOVE_HEAD(&self->by_letter[item->change.key.data[0]], same_letter);
+        }
+    }
+}
+
+shoal_status batch_try(batch *self, void (*attempt)(void *context), void *context,
+                       shoal_error *error)
+{
+    assert(!self->trying);
+    if (view_failure(&self->state))
+        return error_copy(error, view_failure(&self->state));
+    self->attempts++;
+    self->undo_steps.size = 0;
+    self->trying = true;
+    attempt(context);
+    self->trying = false;
+    if (!view_failure(&self->state))
+        return SHOAL_OK;
+    undo(self);
+    shoal_status status = error_copy(error, &self->state.failure);
+    self->state.failure.status = SHOAL_OK;
+    return status;
 }
 
 bool batch_is_full(const batch *self)

@@ -72,6 +72,11 @@ void batch_delete(batch *self, bytes key);
  * the key is put or deleted. */
 RETURNS_MEMORY void *batch_edit(batch *self, bytes key, size_t size);
 
+/* Runs `attempt`. If the view fails meanwhile, takes back what `attempt` changed, clears the
+ * failure and gives it, so that the rest of the batch can still be committed. It does not nest. */
+shoal_status batch_try(batch *self, void (*attempt)(void *context), void *context,
+                       shoal_error *error);
+
 /* Whether it is large enough that further work should wait for the next. */
 bool batch_is_full(const batch *self);
 
