@@ -3,6 +3,7 @@
 #include "nodes/namenode/journal.h"
 #include "nodes/namenode/store_copy.h"
 #include "nodes/namenode/store_key.h"
+#include "src/base/random.h"
 #include "src/base/text.h"
 #include "src/server/descriptors.h"
 
@@ -42,6 +43,7 @@ struct store {
     backlog *backlog;
     store_journal_writer *write_outside;
     void *outside;
+    uint64_t run;
     rocksdb_t *db;
     value_cache *cache;
     rocksdb_writeoptions_t *unlogged;
@@ -83,6 +85,28 @@ bool store_caches(bytes key)
 uint64_t store_batch_number(const store *self)
 {
     return self->batch_number;
+}
+
+typedef struct {
+    uint64_t number;
+    uint64_t run;
+    uint64_t shared;
+} stored_stamp;
+
+store_stamp store_read_stamp(view *state)
+{
+    store_key key;
+    stored_stamp stored;
+    view_read_fixed(state, key_start(&key, KEY_BATCH_NUMBER), &stored, sizeof stored);
+    return (store_stamp){stored.number, stored.run, stored.shared != 0};
+}
+
+store_stamp store_latest(store *self)
+{
+    view *state = store_view(self);
+    store_stamp latest = store_read_stamp(state);
+    view_release(&state);
+    return latest;
 }
 
 bool store_is_short_of_space(store *self)
@@ -163,9 +187,8 @@ static shoal_status open_database(store *self, uint64_t cache_bytes, shoal_error
 static shoal_status read_stored_number(store *self, uint64_t *number, shoal_error *error)
 {
     view tables;
-    store_key key;
     view_init(&tables, self, READ_TABLES_ONLY);
-    view_read_fixed(&tables, key_start(&key, KEY_BATCH_NUMBER), number, sizeof *number);
+    *number = store_read_stamp(&tables).number;
     shoal_status status = view_failure(&tables) ? error_copy(error, &tables.failure) : SHOAL_OK;
     view_free(&tables);
     return status;
@@ -218,6 +241,7 @@ static shoal_status open_store(const char *folder, uint64_t cache_bytes, folder_
                                store **out, shoal_error *error)
 {
     store *self = memory_new(sizeof *self);
+    self->run = random_id();
     self->unlogged = rocksdb_writeoptions_create();
     rocksdb_writeoptions_disable_WAL(self->unlogged, true);
 
@@ -314,21 +338,22 @@ static shoal_status commit_here(store *self, rocksdb_writebatch_t *encoded, shoa
     return SHOAL_OK;
 }
 
-static shoal_status commit_outside_first(store *self, rocksdb_writebatch_t *encoded,
-                                         shoal_error *error)
+static shoal_status commit_outside_first(store *self, store_stamp stamp,
+                                         rocksdb_writebatch_t *encoded, shoal_error *error)
 {
-    shoal_status status = self->write_outside(self->outside, self->batch_number + 1,
-                                              store_encoded_bytes(encoded), error);
+    shoal_status status =
+        self->write_outside(self->outside, stamp, store_encoded_bytes(encoded), error);
     shoal_error cause;
     if (status == SHOAL_OK && commit_here(self, encoded, &cause) != SHOAL_OK)
         return error_set(error, SHOAL_UNKNOWN_OUTCOME, "%s", cause.message);
     return status;
 }
 
-static rocksdb_writebatch_t *encode_as(batch *changes, uint64_t number)
+static rocksdb_writebatch_t *encode_as(batch *changes, store_stamp stamp)
 {
     store_key key;
-    batch_put(changes, key_start(&key, KEY_BATCH_NUMBER), bytes_at(&number, sizeof number));
+    stored_stamp stored = {stamp.number, stamp.run, stamp.shared};
+    batch_put(changes, key_start(&key, KEY_BATCH_NUMBER), bytes_at(&stored, sizeof stored));
     return batch_encode(changes);
 }
 
@@ -340,8 +365,9 @@ shoal_status store_commit(store *self, batch *changes, shoal_error *error)
     if (batch_is_empty(changes))
         return SHOAL_OK;
 
-    rocksdb_writebatch_t *encoded = encode_as(changes, self->batch_number + 1);
-    shoal_status status = self->write_outside ? commit_outside_first(self, encoded, error)
+    store_stamp stamp = {self->batch_number + 1, self->run, self->write_outside != NULL};
+    rocksdb_writebatch_t *encoded = encode_as(changes, stamp);
+    shoal_status status = self->write_outside ? commit_outside_first(self, stamp, encoded, error)
                                               : commit_here(self, encoded, error);
     rocksdb_writebatch_destroy(encoded);
     return status;
@@ -374,11 +400,15 @@ shoal_status store_begin_restore(const char *folder, store **out, shoal_error *e
 shoal_status store_finish_restore(store *self, uint64_t batch_number, batch *amendments,
                                   shoal_error *error)
 {
-    batch *none = batch_new(self);
-    rocksdb_writebatch_t *encoded = encode_as(amendments ? amendments : none, batch_number);
-    shoal_status status = apply(self, encoded, error);
-    rocksdb_writebatch_destroy(encoded);
-    batch_destroy(&none);
+    if (store_latest(self).number != batch_number)
+        return error_set(error, SHOAL_CORRUPT, "it does not end with batch %" PRIu64, batch_number);
+    shoal_status status = SHOAL_OK;
+    if (amendments) {
+        rocksdb_writebatch_t *encoded =
+            encode_as(amendments, (store_stamp){batch_number, self->run, false});
+        status = apply(self, encoded, error);
+        rocksdb_writebatch_destroy(encoded);
+    }
     if (status != SHOAL_OK)
         return status;
 

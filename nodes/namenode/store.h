@@ -27,6 +27,16 @@ bool store_is_short_of_space(store *self);
 
 uint64_t store_batch_number(const store *self);
 
+/* What each batch says of itself. Two stores with the same stamp have the same history. */
+typedef struct {
+    uint64_t number;
+    uint64_t run; /* random for each store_open() */
+    bool shared;  /* it went through an outer journal */
+} store_stamp;
+
+/* That of the latest batch; zeros if there is none, or it cannot be read. Any thread. */
+store_stamp store_latest(store *self);
+
 /* ---- Reading --------------------------------------------------------------------------------- */
 
 /* A snapshot of what is durable. Keep it briefly. */
@@ -98,7 +108,7 @@ shoal_status store_commit(store *self, batch *changes, shoal_error *error);
  * commit is SHOAL_UNKNOWN_OUTCOME. Either way, if the other journal has the batch, store_apply() it
  * before the next commit. A NULL `write` ends this.
  */
-typedef shoal_status store_journal_writer(void *context, uint64_t number, bytes encoded,
+typedef shoal_status store_journal_writer(void *context, store_stamp stamp, bytes encoded,
                                           shoal_error *error);
 void store_set_outer_journal(store *self, store_journal_writer *write, void *context);
 

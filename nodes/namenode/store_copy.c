@@ -33,11 +33,9 @@ static void fill_slice(rocksdb_iterator_t *cursor, size_t size_bytes, store_slic
 shoal_status store_read_slice(store *self, size_t size_bytes, store_slice *slice,
                               shoal_error *error)
 {
-    store_key key;
     view *state = store_view(self);
     rocksdb_readoptions_set_fill_cache(state->options, false);
-    view_read_fixed(state, key_start(&key, KEY_BATCH_NUMBER), &slice->batch_number,
-                    sizeof slice->batch_number);
+    slice->batch_number = store_read_stamp(state).number;
 
     char *message = NULL;
     rocksdb_iterator_t *cursor = rocksdb_create_iterator(state->db, state->options);

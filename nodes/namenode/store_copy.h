@@ -38,6 +38,6 @@ shoal_status store_begin_restore(const char *folder, store **out, shoal_error *e
 shoal_status store_load(store *self, bytes encoded, shoal_error *error);
 
 /* Makes all that was loaded durable, and `amendments` (may be NULL) with it, as the state after
- * that batch. The store can then only be closed. */
+ * that batch: SHOAL_CORRUPT if it is not. The store can then only be closed. */
 shoal_status store_finish_restore(store *self, uint64_t batch_number, batch *amendments,
                                   shoal_error *error);

@@ -31,6 +31,7 @@ bool store_caches(bytes key);
 /* Turns a message from RocksDB into an error, and frees it. NULL is success. */
 shoal_status store_status(char *message, shoal_error *error);
 
+store_stamp store_read_stamp(view *state);
 bytes store_encoded_bytes(rocksdb_writebatch_t *encoded);
 
 void view_init(view *self, const store *owner, read_tier tier);

@@ -79,3 +79,11 @@ const operation op_forget = {"forget", &node_item_schema, &wire_empty, true};
 const operation op_replace_disk = {"replace_disk", &node_item_schema, &replace_disk_result_schema,
                                    true};
 const operation op_adopt_disks = {"adopt_disks", &order_schema, &replace_disk_result_schema, true};
+
+static const wire_field resume_result_fields[] = {
+    WIRE_FIELD(resume_result, was_paused, WIRE_BOOL),
+};
+static const wire_schema resume_result_schema = WIRE_SCHEMA(resume_result, resume_result_fields);
+
+const operation op_resume_reclaim = {"resume_reclaim", &wire_empty, &resume_result_schema,
+                                     .alone = true};

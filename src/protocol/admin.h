@@ -85,3 +85,12 @@ extern const operation op_replace_disk; /* node_item -> replace_disk_result */
 
 /* The NameNode's order to the node for that. Only `now` and `node` are set. */
 extern const operation op_adopt_disks; /* control.h's order -> replace_disk_result */
+
+/* ---- After a recovery ------------------------------------------------------------------------ */
+
+typedef struct {
+    bool was_paused;
+} resume_result;
+
+/* Lets the chunks that the metadata does not know be deleted. */
+extern const operation op_resume_reclaim; /* empty -> resume_result */

@@ -41,10 +41,13 @@ static void propose(review *self, errand_plan plan)
         self->best = plan;
 }
 
-/* A node that has yet to register may be the one that can show this metadata to be stale. */
+/* A node that has yet to register may be the one that can show this metadata to be stale, and
+ * after a recovery what seems unused may be all that is left of a file whose name was lost. */
 static bool may_delete(const review *self)
 {
     const atlas *map = self->map;
+    if (map->history.reclaim_paused)
+        return false;
     return !map->late_count || is_due(self, map->now_us + us_of_ms(map->settings->heartbeat_ms));
 }
 

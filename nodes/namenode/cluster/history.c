@@ -1,6 +1,8 @@
 #include "nodes/namenode/cluster/history.h"
 
 #include "nodes/namenode/cluster/atlas.h"
+#include "nodes/namenode/cluster/roster.h"
+#include "nodes/namenode/cluster/tracker.h"
 #include "src/base/log.h"
 #include "src/base/text.h"
 
@@ -37,7 +39,9 @@ void history_begin_epoch(atlas *map)
         log_error("%s", self->refusal);
         return;
     }
-    epoch_record epoch = {atlas_new_id(map), map->ports.batch_number(map->ports.context)};
+    uint64_t id = self->recoveries << EPOCH_RECOVERIES_SHIFT |
+                  (1 + prng_below(&map->random, (UINT64_C(1) << EPOCH_RECOVERIES_SHIFT) - 1));
+    epoch_record epoch = {id, map->ports.batch_number(map->ports.context)};
     buffer_append(&self->epochs, bytes_at(&epoch, sizeof epoch));
     records_save_history(map);
     records_save_epoch(map, self->epochs.size / sizeof epoch, &epoch);
@@ -60,7 +64,7 @@ history_mark history_now(const atlas *map)
                           map->ports.batch_number(map->ports.context)};
 }
 
-static bool contains(const atlas *map, history_mark mark)
+bool history_contains(const atlas *map, history_mark mark)
 {
     size_t count;
     const epoch_record *epochs = epochs_of(&map->history, &count);
@@ -73,13 +77,30 @@ static bool contains(const atlas *map, history_mark mark)
     return false;
 }
 
+bool history_resume_reclaiming(atlas *map)
+{
+    if (!map->history.reclaim_paused)
+        return false;
+    log_info("reclaiming is resumed: chunks that no file uses will be deleted");
+    map->history.reclaim_paused = false;
+    records_save_history(map);
+    EACH_NODE (member, map)
+        tracker_touch_node(map, member);
+    return true;
+}
+
+static bool accounts_for(const atlas *map, history_mark seen)
+{
+    return history_contains(map, seen) || epoch_recoveries(seen.epoch) < map->history.recoveries;
+}
+
 /* A disk that was away when the node joined this epoch may remember more than the node does. */
 static bool remembers_more(const atlas *map, const heartbeat_item *beat)
 {
-    bool more = beat->seen.cluster && !contains(map, beat->seen);
+    bool more = beat->seen.cluster && !accounts_for(map, beat->seen);
     for (size_t i = 0; i < beat->disks.count; i++) {
         history_mark seen = beat->disks.items[i].seen;
-        more |= seen.cluster == map->history.cluster && !contains(map, seen);
+        more |= seen.cluster == map->history.cluster && !accounts_for(map, seen);
     }
     return more;
 }
@@ -113,7 +134,9 @@ static shoal_status refuse(atlas *map, const heartbeat_item *beat, const char *f
     self->refusal = memory_format(
         "the NameNode's metadata is %s the cluster that DataNode %s remembers, so it serves "
         "nothing and deletes nothing. To recover, stop it, restore the latest copy of its data_dir "
-        "%s (is the disk mounted?) and start it again%s",
+        "%s (is the disk mounted?), or move that aside and run `shoald --recover FILE`, and start "
+        "it "
+        "again%s",
         fault, text_quote(beat->name).text, text_quote(bytes_of(map->data_dir)).text, alternative);
     log_error("%s", self->refusal);
     records_save_history(map);

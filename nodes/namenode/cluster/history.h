@@ -18,14 +18,25 @@ typedef struct {
 typedef struct {
     uint64_t cluster;
     lease_key lease_key;
-    char *refusal;     /* stored, so that a restart with the DataNodes away does not end it */
-    char *witness;     /* stored: the name of the DataNode that showed a rollback */
-    bool withdrawn;    /* the refusal is no longer stored, and so ends with this process */
-    buffer epochs;     /* of epoch_record, oldest first */
-    uint64_t saved_by; /* the record batch that holds this epoch */
+    char *refusal;       /* stored, so that a restart with the DataNodes away does not end it */
+    char *witness;       /* stored: the name of the DataNode that showed a rollback */
+    uint64_t recoveries; /* stored: how often it has been rebuilt from the DataNodes' copy */
+    bool reclaim_paused; /* stored: from a recovery until an operator's word */
+    bool withdrawn;      /* the refusal is no longer stored, and so ends with this process */
+    buffer epochs;       /* of epoch_record, oldest first */
+    uint64_t saved_by;   /* the record batch that holds this epoch */
     bool epoch_is_saved;
     bool vouched; /* by a DataNode, or by the lack of any word against it */
 } history;
+
+/* An epoch's ID is random below this bit, and from there up counts the recoveries before it. So a
+ * DataNode that was away shows whether the batches that it remembers were given up in one. */
+enum { EPOCH_RECOVERIES_SHIFT = 47 };
+
+static inline uint64_t epoch_recoveries(uint64_t epoch)
+{
+    return epoch >> EPOCH_RECOVERIES_SHIFT;
+}
 
 static inline bool history_is_trusted(const history *self)
 {
@@ -44,6 +55,10 @@ void history_found(atlas *map);
 void history_begin_epoch(atlas *map);
 void history_review(atlas *map);
 history_mark history_now(const atlas *map);
+bool history_contains(const atlas *map, history_mark mark);
+
+/* Lets bytes be deleted again after a recovery. False if that was not paused. */
+bool history_resume_reclaiming(atlas *map);
 
 /* Hears what a DataNode remembers. Fails if the node is to be refused, or if we are. */
 shoal_status history_witness(atlas *map, const heartbeat_item *beat, shoal_error *error);

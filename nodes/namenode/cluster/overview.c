@@ -114,6 +114,7 @@ node_status *overview_take(const atlas *map, arena *memory, cluster_status *out)
         .missing = totals->missing,
         .repair_volumes = totals->repairing,
         .repair_bytes = totals->repairing_bytes,
+        .reclaim_paused = map->history.reclaim_paused,
     };
     if (totals->repairing)
         out->repair_bytes_per_s = (uint64_t)((double)totals->repaired_bytes * US_PER_S /

@@ -17,6 +17,8 @@ typedef struct {
     bytes lease_key;
     bytes refusal;
     bytes witness;
+    uint64_t recoveries;
+    bool reclaim_paused;
 } cluster_record;
 
 typedef struct {
@@ -42,6 +44,8 @@ static const wire_field cluster_fields[] = {
     WIRE_FIELD(cluster_record, lease_key, WIRE_BINARY),
     WIRE_FIELD(cluster_record, refusal, WIRE_TEXT),
     WIRE_FIELD(cluster_record, witness, WIRE_TEXT),
+    WIRE_FIELD(cluster_record, recoveries, WIRE_U64),
+    WIRE_FIELD(cluster_record, reclaim_paused, WIRE_BOOL),
 };
 static const wire_schema cluster_schema = WIRE_SCHEMA(cluster_record, cluster_fields);
 
@@ -87,6 +91,8 @@ static shoal_status load_cluster(atlas *map, bytes value, shoal_error *error)
     if (record.lease_key.size != LEASE_KEY_SIZE || map->history.cluster)
         return error_set(error, SHOAL_CORRUPT, "it is not the one identity of the cluster");
     map->history.cluster = record.id;
+    map->history.recoveries = record.recoveries;
+    map->history.reclaim_paused = record.reclaim_paused;
     memcpy(map->history.lease_key.bytes, record.lease_key.data, LEASE_KEY_SIZE);
     if (record.refusal.data)
         map->history.refusal = memory_text(record.refusal);
@@ -162,6 +168,72 @@ shoal_status records_load(atlas *map, bytes key, bytes value, shoal_error *error
     return SHOAL_OK;
 }
 
+/* ---- Without an atlas ------------------------------------------------------------------------ */
+
+static const uint8_t CLUSTER_KEY[RECORD_KEY_SIZE] = {RECORD_CLUSTER};
+
+/* Zeros if there is none. */
+static shoal_status read_cluster(view *state, cluster_record *out, shoal_error *error)
+{
+    bytes value;
+    *out = (cluster_record){0};
+    shoal_status status =
+        view_get(state, bytes_at(CLUSTER_KEY, RECORD_KEY_SIZE), view_memory(state), &value, error);
+    if (status == SHOAL_OK && value.data)
+        status = wire_decode(value, &cluster_schema, view_memory(state), out, error);
+    return status;
+}
+
+typedef struct {
+    arena *memory;
+    buffer peers;
+} peer_scan;
+
+static bool collect_peer(void *context, bytes key, bytes value)
+{
+    (void)key;
+    peer_scan *scan = context;
+    node_record record;
+    if (wire_decode(arena_copy(scan->memory, value), &node_schema, scan->memory, &record, NULL) ==
+        SHOAL_OK)
+        buffer_append(&scan->peers,
+                      bytes_at(&(peer){record.label.address, record.label.key}, sizeof(peer)));
+    return true;
+}
+
+shoal_status records_read_members(view *state, arena *memory, uint64_t *cluster, peer_list *nodes,
+                                  shoal_error *error)
+{
+    cluster_record record;
+    peer_scan scan = {memory};
+    shoal_status status = read_cluster(state, &record, error);
+    if (status == SHOAL_OK)
+        status = view_scan(state, bytes_at(&(uint8_t){RECORD_NODE}, 1), (bytes){0}, collect_peer,
+                           &scan, error);
+    peer *peers = arena_new(memory, scan.peers.size + sizeof(peer));
+    if (scan.peers.size)
+        memcpy(peers, scan.peers.data, scan.peers.size);
+    *cluster = record.id;
+    *nodes = (peer_list){peers, scan.peers.size / sizeof(peer)};
+    buffer_free(&scan.peers);
+    return status;
+}
+
+shoal_status records_note_recovery(batch *changes, uint64_t recoveries, shoal_error *error)
+{
+    cluster_record record;
+    shoal_status status = read_cluster(batch_view(changes), &record, error);
+    if (status != SHOAL_OK)
+        return status;
+    record = (cluster_record){record.id, record.lease_key, .recoveries = recoveries,
+                              .reclaim_paused = true};
+    buffer value = {0};
+    wire_put(&value, NULL, &cluster_schema, &record);
+    batch_put(changes, bytes_at(CLUSTER_KEY, RECORD_KEY_SIZE), buffer_bytes(&value));
+    buffer_free(&value);
+    return SHOAL_OK;
+}
+
 /* ---- Saving ---------------------------------------------------------------------------------- */
 
 /* A NULL `record` deletes the key. */
@@ -187,7 +259,9 @@ void records_save_history(atlas *map)
 {
     const history *past = &map->history;
     cluster_record record = {.id = past->cluster,
-                             .lease_key = bytes_at(past->lease_key.bytes, LEASE_KEY_SIZE)};
+                             .lease_key = bytes_at(past->lease_key.bytes, LEASE_KEY_SIZE),
+                             .recoveries = past->recoveries,
+                             .reclaim_paused = past->reclaim_paused};
     if (!past->withdrawn) {
         record.refusal = bytes_of(past->refusal);
         record.witness = bytes_of(past->witness);

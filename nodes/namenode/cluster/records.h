@@ -38,6 +38,11 @@ shoal_status records_load(atlas *map, bytes key, bytes value, shoal_error *error
 /* The number in a key that records_load() has accepted. */
 uint64_t records_key_number(bytes key);
 
+/* These two need no atlas. The cluster's ID is 0 if the store has yet to be given one. */
+shoal_status records_read_members(view *state, arena *memory, uint64_t *cluster, peer_list *nodes,
+                                  shoal_error *error);
+shoal_status records_note_recovery(batch *changes, uint64_t recoveries, shoal_error *error);
+
 void records_save_history(atlas *map);
 void records_save_epoch(atlas *map, uint64_t number, const epoch_record *epoch);
 void records_save_node(atlas *map, const node *member);

@@ -28,11 +28,12 @@ typedef union {
     check_progress check;
     lost_result lost;
     drain_progress drain;
+    resume_result resume;
 } any_result;
 
-static bool changes_a_node(const operation *op)
+static bool changes_a_record(const operation *op)
 {
-    return op == &op_drain || op == &op_undrain || op == &op_forget;
+    return op == &op_drain || op == &op_undrain || op == &op_forget || op == &op_resume_reclaim;
 }
 
 static shoal_status serve_operator(atlas *map, const operation *op, const void *item, arena *memory,
@@ -47,6 +48,10 @@ static shoal_status serve_operator(atlas *map, const operation *op, const void *
         return audit_progress(map, ((const check_progress_item *)item)->check, &out->check, error);
     if (op == &op_lost)
         return audit_lost(map, item, memory, &out->lost, error);
+    if (op == &op_resume_reclaim) {
+        out->resume.was_paused = history_resume_reclaiming(map);
+        return SHOAL_OK;
+    }
     bytes name = ((const node_item *)item)->name;
     if (op == &op_drain)
         return retirement_drain(map, name, memory, &out->drain, error);
@@ -100,7 +105,7 @@ static bool serve_items(atlas *map, call *self)
             continue;
         }
         call_answer(self, &result);
-        if (changes_a_node(self->op))
+        if (changes_a_record(self->op))
             progress->saved_by = records_pending(&map->log);
     }
     shoal_error error;
@@ -278,6 +283,7 @@ const route cluster_routes[] = {
     {&op_undrain, hand_over, ACCESS_ADMIN, .on_processor = true, .unmetered = true},
     {&op_forget, hand_over, ACCESS_ADMIN, .on_processor = true, .unmetered = true},
     {&op_replace_disk, hand_over, ACCESS_ADMIN, .on_processor = true, .unmetered = true},
+    {&op_resume_reclaim, hand_over, ACCESS_ADMIN, .on_processor = true, .unmetered = true},
     {&op_heartbeat, hand_over, ACCESS_NODE, .on_processor = true, .unmetered = true},
     {&op_announce, hand_over, ACCESS_NODE, .on_processor = true, .unmetered = true},
     {0},
