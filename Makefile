@@ -8,7 +8,7 @@ CFLAGS ?= $(if $(SANITIZE),-O1,-O2) -g
 MSGPACK := $(shell pkg-config --exists msgpack-c 2>/dev/null && echo msgpack-c || echo msgpack)
 LIB_PACKAGES := libzmq $(MSGPACK) libisal inih libsodium libxxhash libutf8proc
 CLI_PACKAGES := $(LIB_PACKAGES) libczmq jansson
-SERVER_PACKAGES := $(LIB_PACKAGES) libczmq rocksdb jansson libcurl libmicrohttpd expat libcrypto
+SERVER_PACKAGES := $(LIB_PACKAGES) libczmq rocksdb jansson libcurl libmicrohttpd expat libcrypto libzstd
 TEST_PACKAGES := $(sort $(CLI_PACKAGES) $(SERVER_PACKAGES)) cmocka
 libraries = -Wl,--as-needed $(shell pkg-config --libs $(1)) -lm
 

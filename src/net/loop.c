@@ -33,9 +33,10 @@ struct loop {
     bool stopping;
 };
 
-static shoal_status add_descriptor(loop *self, int descriptor, void *owner, shoal_error *error)
+static shoal_status add_descriptor(loop *self, int descriptor, uint32_t trigger, void *owner,
+                                   shoal_error *error)
 {
-    struct epoll_event event = {EPOLLIN | EPOLLET, {.ptr = owner}};
+    struct epoll_event event = {EPOLLIN | trigger, {.ptr = owner}};
     if (descriptor < 0 || epoll_ctl(self->epoll, EPOLL_CTL_ADD, descriptor, &event) != 0)
         return error_system(error, errno, "watch a descriptor");
     return SHOAL_OK;
@@ -54,7 +55,7 @@ shoal_status loop_new(loop **out, shoal_error *error)
     TAILQ_INIT(&self->pending);
     pthread_mutex_init(&self->lock, NULL);
     self->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    shoal_status status = add_descriptor(self, self->bell, NULL, error);
+    shoal_status status = add_descriptor(self, self->bell, EPOLLET, NULL, error);
     if (status != SHOAL_OK)
         loop_destroy(&self);
     *out = self;
@@ -201,17 +202,27 @@ static int descriptor_of(void *socket)
 shoal_status loop_watch_start(loop *self, loop_watch *watch, void *socket,
                               loop_watch_function *ready, shoal_error *error)
 {
-    shoal_status status = add_descriptor(self, descriptor_of(socket), watch, error);
+    int descriptor = descriptor_of(socket);
+    shoal_status status = add_descriptor(self, descriptor, EPOLLET, watch, error);
     if (status != SHOAL_OK)
         return status;
-    *watch = (loop_watch){.socket = socket, .ready = ready};
+    *watch = (loop_watch){.socket = socket, .descriptor = descriptor, .ready = ready};
     loop_watch_again(self, watch);
     return SHOAL_OK;
 }
 
+shoal_status loop_watch_descriptor(loop *self, loop_watch *watch, int descriptor,
+                                   loop_watch_function *ready, shoal_error *error)
+{
+    shoal_status status = add_descriptor(self, descriptor, 0, watch, error);
+    if (status == SHOAL_OK)
+        *watch = (loop_watch){.descriptor = descriptor, .ready = ready};
+    return status;
+}
+
 void loop_watch_again(loop *self, loop_watch *watch)
 {
-    if (watch->pending || !watch->socket)
+    if (watch->pending || !watch->ready)
         return;
     watch->pending = true;
     TAILQ_INSERT_TAIL(&self->pending, watch, link);
@@ -229,11 +240,12 @@ static void clear_pending(loop *self, loop_watch *watch)
 
 void loop_watch_stop(loop *self, loop_watch *watch)
 {
-    if (!watch->socket)
+    if (!watch->ready)
         return;
     clear_pending(self, watch);
-    epoll_ctl(self->epoll, EPOLL_CTL_DEL, descriptor_of(watch->socket), NULL);
+    epoll_ctl(self->epoll, EPOLL_CTL_DEL, watch->descriptor, NULL);
     watch->socket = NULL;
+    watch->ready = NULL;
 }
 
 static void run_watches(loop *self)

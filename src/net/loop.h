@@ -60,12 +60,18 @@ typedef void loop_watch_function(loop_watch *watch);
 
 struct loop_watch {
     void *socket;
-    loop_watch_function *ready;
+    int descriptor;
+    loop_watch_function *ready; /* NULL unless it is being watched */
     TAILQ_ENTRY(loop_watch) link;
     bool pending;
 };
 
 shoal_status loop_watch_start(loop *self, loop_watch *watch, void *socket,
                               loop_watch_function *ready, shoal_error *error);
+
+/* The same for a plain descriptor: `ready` is called in every turn that finds it readable. */
+shoal_status loop_watch_descriptor(loop *self, loop_watch *watch, int descriptor,
+                                   loop_watch_function *ready, shoal_error *error);
+
 void loop_watch_again(loop *self, loop_watch *watch);
 void loop_watch_stop(loop *self, loop_watch *watch); /* accepts one that was never started */
