@@ -52,8 +52,11 @@ void partition_prepare(testbed *bed)
 /* On the way in, since a drop on the way out would be reported to the sender. */
 static void stop_calls(gid_t caller, const testbed_node *server)
 {
-    add_rule(memory_format("cuts meta l4proto tcp ct mark %u ct original proto-dst %s counter drop",
-                           caller, strrchr(server->address, ':') + 1));
+    unsigned long port = strtoul(strrchr(server->address, ':') + 1, NULL, 10);
+    /* etcd's members call one another on the next port. */
+    add_rule(memory_format(
+        "cuts meta l4proto tcp ct mark %u ct original proto-dst { %lu, %lu } counter drop", caller,
+        port, port + testbed_is_etcd(server)));
 }
 
 /* Otherwise nft would be changing the machine's own rules. */
@@ -68,6 +71,8 @@ void partition_cut(testbed_node *node, testbed_node *other)
     stop_calls(other ? other->group : getegid(), node);
     if (other)
         stop_calls(node->group, other);
+    else
+        node->cut_off = true;
 }
 
 void partition_isolate(testbed_node *node)
@@ -89,5 +94,7 @@ uint64_t partition_heal(testbed *bed)
         dropped += strtoull(at + strlen(COUNTER), NULL, 10);
     subprocess_result_free(&rules);
     subprocess_require(WORDS("nft", "flush chain ip shoal cuts"));
+    for (size_t i = 0; i < bed->node_count; i++)
+        bed->nodes[i]->cut_off = false;
     return dropped;
 }

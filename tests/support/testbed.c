@@ -1,5 +1,5 @@
 /* The testbed's life: its folder, its configs, and the verdict at the end. */
-#include "tests/support/testbed.h"
+#include "tests/support/testbed_internal.h"
 
 #include "tests/support/ports.h"
 
@@ -23,13 +23,18 @@ static const char *or_empty(const char *text)
 /* How a DataNode, a broker or a client reaches the NameNode. The caller frees it. */
 static char *joining_settings(const testbed *self, const char *name)
 {
-    if (!self->plan.secure)
-        return memory_format("namenode = %s", self->namenode->address);
-    return memory_format("namenode = %s\nnamenode_key = %s\nkey = %s.key", self->namenode->address,
-                         key_to_text(self->namenode->key.public.bytes).text, name);
+    buffer lines = {0};
+    for (size_t i = 0; i < self->namenode_count; i++)
+        buffer_print(&lines, "%s%s", i ? ", " : "namenode = ", self->namenodes[i]->address);
+    if (self->plan.secure)
+        buffer_print(&lines, "\nnamenode_key = %s\nkey = %s.key",
+                     key_to_text(self->namenode->key.public.bytes).text, name);
+    char *text = memory_text(buffer_bytes(&lines));
+    buffer_free(&lines);
+    return text;
 }
 
-static testbed_node *add_node(testbed *self, const char *role, size_t number)
+testbed_node *testbed_new_node(testbed *self, const char *role, size_t number, unsigned port)
 {
     assert_true(self->node_count < TESTBED_NODES_MAX);
     testbed_node *node = memory_new(sizeof *node);
@@ -37,7 +42,7 @@ static testbed_node *add_node(testbed *self, const char *role, size_t number)
     node->bed = self;
     node->role = role;
     (void)snprintf(node->name, sizeof node->name, "%s%.0zu", role, number); /* 0 prints nothing */
-    (void)snprintf(node->address, sizeof node->address, "127.0.0.1:%u", ports_reserve());
+    (void)snprintf(node->address, sizeof node->address, "127.0.0.1:%u", port);
 
     char file[sizeof node->name + sizeof ".conf"];
     (void)snprintf(file, sizeof file, "%s.conf", node->name);
@@ -46,15 +51,34 @@ static testbed_node *add_node(testbed *self, const char *role, size_t number)
     node->log = scratch_at(self->folder, file);
     node->data_dir = scratch_at(self->folder, node->name);
     scratch_write(node->log.text, bytes_of(""));
+    return node;
+}
 
-    testbed_configure(node, "listen = %s", node->address);
+/* A DataNode or a broker. */
+static testbed_node *add_node(testbed *self, const char *role, size_t number)
+{
+    testbed_node *node = testbed_new_node(self, role, number, ports_reserve());
     if (self->plan.secure)
-        node->key = testbed_grant(self, node->name, self->namenode ? ACCESS_NODE : ACCESS_NONE);
-    if (self->namenode) {
-        char *joining = joining_settings(self, node->name);
-        testbed_configure(node, "%s", joining);
-        free(joining);
+        node->key = testbed_grant(self, node->name, ACCESS_NODE);
+    char *joining = joining_settings(self, node->name);
+    testbed_configure(node, "listen = %s\n%s", node->address, joining);
+    free(joining);
+    return node;
+}
+
+testbed_node *testbed_add_namenode(testbed *self)
+{
+    size_t number = self->namenode_count ? self->namenode_count + 1 : 0;
+    testbed_node *node = testbed_new_node(self, "namenode", number, ports_reserve());
+    self->namenodes[self->namenode_count++] = node;
+    testbed_configure(node, "listen = %s\ndata_dir = %s", node->address, node->name);
+    if (self->etcd_settings)
+        testbed_configure(node, "name = %s\n%s", node->name, self->etcd_settings);
+    if (self->plan.secure) {
+        node->key = testbed_grant(self, "namenode", ACCESS_NONE);
+        testbed_configure(node, "key = namenode.key\nkeys = keys");
     }
+    testbed_configure(node, "%s", or_empty(self->plan.namenode_settings));
     return node;
 }
 
@@ -79,13 +103,13 @@ void testbed_prepare(testbed *self, const testbed_plan *plan)
 {
     assert_null(self->namenode);
     self->plan = *plan;
-    self->namenode = add_node(self, "namenode", 0);
-    testbed_configure(self->namenode, "data_dir = %s", self->namenode->name);
-    if (plan->secure) {
-        testbed_configure(self->namenode, "key = namenode.key\nkeys = keys");
+    if (plan->etcd_members > 0 || plan->namenodes > 1)
+        testbed_add_etcd(self, MAX(plan->etcd_members, 1), plan->secure);
+    self->namenode = testbed_add_namenode(self);
+    while (self->namenode_count < plan->namenodes)
+        testbed_add_namenode(self);
+    if (plan->secure)
         self->caller = testbed_grant(self, "client", ACCESS_ADMIN);
-    }
-    testbed_configure(self->namenode, "%s", or_empty(plan->namenode_settings));
     for (unsigned i = 0; i < plan->datanodes; i++)
         testbed_add_datanode(self);
     for (unsigned i = 0; i < plan->brokers; i++)
@@ -104,6 +128,7 @@ static void write_client_config(const testbed *self)
 void testbed_launch(testbed *self)
 {
     write_client_config(self);
+    testbed_launch_etcd(self);
     if (!self->namenode->process.pid)
         testbed_run(self->namenode);
     for (size_t i = 0; i < self->node_count; i++) {
@@ -163,7 +188,7 @@ static void stop_all(testbed *self)
 {
     shoal_close(&self->client, 0, NULL);
     for (size_t i = self->node_count; i-- > 0;) {
-        if (self->nodes[i]->process.pid)
+        if (self->nodes[i]->process.pid && !testbed_is_etcd(self->nodes[i]))
             testbed_stop(self->nodes[i]);
     }
 }
@@ -216,6 +241,7 @@ int testbed_teardown(void **state)
         scratch_destroy(&self->folder);
     }
     arena_free(&self->replies);
+    free(self->etcd_settings);
     free(self);
     return 0;
 }

@@ -24,7 +24,7 @@
 #include "tests/support/subprocess.h"
 #include "tests/support/test.h"
 
-enum { TESTBED_NODES_MAX = 16 };
+enum { TESTBED_NODES_MAX = 24 };
 
 typedef struct testbed testbed;
 
@@ -32,6 +32,8 @@ typedef struct testbed testbed;
 typedef struct {
     unsigned datanodes;
     unsigned brokers;
+    unsigned namenodes;    /* default 1; more need etcd */
+    unsigned etcd_members; /* default 1 with several NameNodes, or else none; TLS if `secure` */
     const char *namenode_settings;
     const char *datanode_settings;
     const char *broker_settings;
@@ -41,8 +43,8 @@ typedef struct {
 
 typedef struct {
     testbed *bed;
-    const char *role; /* "namenode", "datanode" or "broker" */
-    char name[32];    /* "namenode", "datanode1", "broker1" */
+    const char *role; /* "namenode", "datanode", "broker" or "etcd" */
+    char name[32];    /* "namenode", "namenode2", "datanode1", "broker1", "etcd1" */
     char address[32]; /* "127.0.0.1:port" */
     scratch_path config;
     scratch_path data_dir;
@@ -52,6 +54,7 @@ typedef struct {
     key_pair key; /* in a secure testbed */
     subprocess process;
     bool frozen;
+    bool cut_off; /* from the test itself, by partition.h */
     bool joined;
     struct testbed_connection *connection;
 } testbed_node;
@@ -63,7 +66,12 @@ struct testbed {
     scratch_path client_config;
     shoal *client;
 
-    testbed_node *namenode;
+    testbed_node *namenode; /* the first; with etcd, the leader as of the latest status */
+    testbed_node *namenodes[TESTBED_NODES_MAX];
+    size_t namenode_count;
+    testbed_node *etcd[TESTBED_NODES_MAX];
+    size_t etcd_count;
+    char *etcd_settings; /* the lines that point a NameNode at them */
     testbed_node *datanodes[TESTBED_NODES_MAX];
     size_t datanode_count;
     testbed_node *brokers[TESTBED_NODES_MAX];
@@ -75,6 +83,7 @@ struct testbed {
     struct testbed_cleanup *cleanups;
     void (*test)(testbed *bed);
     bool passed;
+    bool etcd_has_tls;
     key_pair caller;
     arena replies;
 };
@@ -120,7 +129,7 @@ void testbed_defer(testbed *self, void (*run)(void *context), void *context);
 testbed_node *testbed_add_datanode(testbed *self);
 testbed_node *testbed_add_broker(testbed *self);
 
-/* Adds or replaces lines of its config, for its next start. */
+/* Adds or replaces lines of its config, for its next start. A name alone removes its line. */
 PRINTF_LIKE(2) void testbed_configure(testbed_node *node, const char *format, ...);
 
 void testbed_spawn(testbed_node *node);   /* starts it and does not wait */
@@ -133,6 +142,32 @@ void testbed_thaw(testbed_node *node);
 
 bool testbed_active(const testbed_node *node); /* started, and not frozen */
 bool testbed_logged(const testbed_node *node, const char *text);
+
+/* ---- Failover -------------------------------------------------------------------------------- */
+
+/* Members are nodes like any other, to kill, freeze or cut off. This starts none and changes no
+ * NameNode, so it serves a testbed with no servers, and one that is to move to failover by
+ * testbed_configure(bed->namenode, "%s", bed->etcd_settings). The certificates are in `folder`. */
+void testbed_add_etcd(testbed *self, unsigned members, bool tls);
+
+/* Starts the members that are not running, and waits until all serve. */
+void testbed_launch_etcd(testbed *self);
+
+/* Posts `json` to a path of the member's gateway, such as "/v3/maintenance/status". */
+subprocess_result testbed_ask_etcd(testbed_node *member, const char *path, const char *json);
+
+/* It is not started. Nodes that were added before it know of it only from the other NameNodes. */
+testbed_node *testbed_add_namenode(testbed *self);
+
+static inline bool testbed_is_etcd(const testbed_node *node)
+{
+    return strcmp(node->role, "etcd") == 0;
+}
+
+bool testbed_leads(testbed_node *node);
+
+/* Waits until a NameNode leads, other than those that are frozen or cut off from the test. */
+testbed_node *testbed_leader(testbed *self);
 
 /* ---- Keys, in a secure testbed --------------------------------------------------------------- */
 

@@ -1,5 +1,5 @@
 /* One server of the testbed: its config, its process, and the questions that it answers. */
-#include "tests/support/testbed.h"
+#include "tests/support/testbed_internal.h"
 
 #include "src/base/clock.h"
 #include "src/net/rpc.h"
@@ -47,8 +47,11 @@ void testbed_configure(testbed_node *node, const char *format, ...)
         if (!has_setting(changes, setting_name(line)))
             buffer_append(&lines, bytes_at(line, (size_t)(next_line(line) - line)));
     }
-    buffer_append(&lines, bytes_of(changes));
-    buffer_append(&lines, bytes_of("\n"));
+    for (const char *line = changes; *line; line = next_line(line)) {
+        size_t size = strcspn(line, "\n");
+        if (setting_name(line).size < size)
+            buffer_print(&lines, "%.*s\n", (int)size, line);
+    }
     free(node->settings);
     node->settings = memory_text(buffer_bytes(&lines));
 
@@ -140,9 +143,11 @@ static void require_alive(testbed_node *node)
              subprocess_finish(&node->process).status);
 }
 
-static bool answers(testbed_node *node)
+bool testbed_answers(testbed_node *node)
 {
     require_alive(node);
+    if (testbed_is_etcd(node))
+        return testbed_etcd_serves(node);
     return testbed_call(node, &op_ping, NULL, NULL, NULL) == SHOAL_OK;
 }
 
@@ -151,8 +156,12 @@ void testbed_spawn(testbed_node *node)
     assert_int_equal(node->process.pid, 0);
     testbed_hang_up(node);
     char *shoald = test_build_path("bin/shoald");
+    const char *const *server = WORDS(shoald, node->config.text);
+    const char *const *etcd = WORDS("etcd", "--config-file", node->config.text);
+    bool is_etcd = testbed_is_etcd(node);
     node->process =
-        subprocess_start(&(subprocess_plan){.arguments = WORDS(shoald, node->config.text),
+        subprocess_start(&(subprocess_plan){.arguments = is_etcd ? etcd : server,
+                                            .folder = is_etcd ? node->bed->folder : NULL,
                                             .log = node->log.text,
                                             .group = node->group});
     node->frozen = false;
@@ -162,7 +171,7 @@ void testbed_spawn(testbed_node *node)
 void testbed_run(testbed_node *node)
 {
     testbed_spawn(node);
-    WAIT_UNTIL(answers(node));
+    WAIT_UNTIL(testbed_answers(node));
 }
 
 void testbed_stop(testbed_node *node)
@@ -172,7 +181,7 @@ void testbed_stop(testbed_node *node)
         testbed_thaw(node);
     subprocess_signal(&node->process, SIGTERM);
     subprocess_result end = subprocess_finish(&node->process);
-    if (end.status != 0)
+    if (end.status != (testbed_is_etcd(node) ? 128 + SIGTERM : 0))
         FAIL("%s stopped with status %d", node->name, end.status);
     subprocess_result_free(&end);
 }
@@ -222,10 +231,13 @@ static bool fetch_status(testbed *self, cluster_status *out)
 {
     /* Most waits come through here, so this is where a crash ends them early. */
     for (size_t i = 0; i < self->node_count; i++) {
-        if (self->nodes[i]->process.pid || self->nodes[i] == self->namenode)
+        if (self->nodes[i]->process.pid)
             require_alive(self->nodes[i]);
     }
     arena_clear(&self->replies);
+    if (self->etcd_count > 0 && !testbed_find_leader(self))
+        return false;
+    require_alive(self->namenode);
     return testbed_call(self->namenode, &op_status, NULL, out, NULL) == SHOAL_OK;
 }
 
@@ -285,7 +297,7 @@ void testbed_wait_ready(testbed *self)
 {
     for (size_t i = 0; i < self->node_count; i++) {
         if (testbed_active(self->nodes[i]))
-            WAIT_UNTIL(answers(self->nodes[i]));
+            WAIT_UNTIL(testbed_answers(self->nodes[i]));
     }
     WAIT_UNTIL(cluster_is_ready(self));
 }

@@ -14,6 +14,7 @@
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/pidfd.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -132,7 +133,7 @@ static char *find_program(void)
 
 /* Gives an errno value. The child keeps none of our descriptors, or a script that reads our output
  * would wait for the whole cluster to exit. */
-static int spawn(pid_t *pid, char *const *arguments, int log)
+static int spawn(pid_t *pid, const char *const *arguments, int log)
 {
     posix_spawn_file_actions_t files;
     posix_spawn_file_actions_init(&files);
@@ -151,7 +152,8 @@ static int spawn(pid_t *pid, char *const *arguments, int log)
     sigfillset(&signals);
     posix_spawnattr_setsigdefault(&attributes, &signals);
 
-    int code = posix_spawnp(pid, arguments[0], &files, &attributes, arguments, environ);
+    int code =
+        posix_spawnp(pid, arguments[0], &files, &attributes, (char *const *)arguments, environ);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&files);
     return code;
@@ -160,10 +162,11 @@ static int spawn(pid_t *pid, char *const *arguments, int log)
 static shoal_status start_with_log(process *self, const char *folder, int log, shoal_error *error)
 {
     folder_path config = folder_file(folder, self->name, ".conf");
-    char *arguments[] = {find_program(), config.text, NULL};
+    char *shoald = find_program();
+    const char *arguments[] = {shoald, config.text, NULL};
     pid_t pid;
     int code = spawn(&pid, arguments, log);
-    free(arguments[0]);
+    free(shoald);
     if (code != 0)
         return error_system(error, code, "run shoald, from beside this program or from PATH");
 
@@ -189,6 +192,26 @@ shoal_status process_start(process *self, const char *folder, shoal_error *error
     shoal_status status = start_with_log(self, folder, log, error);
     close(log);
     return status;
+}
+
+shoal_status process_run_tool(const char *const *arguments, shoal_error *error)
+{
+    int log = memfd_create("output", MFD_CLOEXEC);
+    pid_t pid = 0;
+    int code = log < 0 ? errno : spawn(&pid, arguments, log);
+    int ending = 0;
+    if (code == 0 && TEMP_FAILURE_RETRY(waitpid(pid, &ending, 0)) < 0)
+        code = errno;
+    char said[SHOAL_MESSAGE_SIZE];
+    ssize_t size = pread(log, said, sizeof said, 0);
+    if (log >= 0)
+        close(log);
+    if (code != 0)
+        return error_system(error, code, "run %s, from PATH", arguments[0]);
+    if (ending != 0)
+        return error_set(error, SHOAL_IO, "%s failed: %s", arguments[0],
+                         text_quote(bytes_at(said, (size_t)MAX(size, 0))).text);
+    return SHOAL_OK;
 }
 
 shoal_status process_write_pid(const process *self, const char *folder, shoal_error *error)

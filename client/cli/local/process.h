@@ -32,6 +32,9 @@ void process_list_free(process_list *self);
 /* Runs shoald on folder/NAME.conf, in a session of its own and logging to NAME.log. */
 shoal_status process_start(process *self, const char *folder, shoal_error *error);
 
+/* Runs a program from PATH to its end. If it fails, `error` has what it said. */
+shoal_status process_run_tool(const char *const *arguments, shoal_error *error);
+
 shoal_status process_write_pid(const process *self, const char *folder, shoal_error *error);
 
 /* Whether this very process, and not merely something on its port, accepts connections. */
