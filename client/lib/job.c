@@ -34,6 +34,16 @@ static const struct {
     [SHOAL_UPLOAD_COMMIT] = {&change_kind, ORDER_CHANGE, true},
     [SHOAL_UPLOAD_ABORT] = {&change_kind, ORDER_NONE, true},
     [SHOAL_UPLOAD_RENEW] = {&change_kind, ORDER_NONE, true},
+    [SHOAL_TRASH_LIST] = {&list_kind, ORDER_READ, false},
+    [SHOAL_TRASH_RESTORE] = {&change_kind, ORDER_CHANGE, false},
+    [SHOAL_TRASH_EMPTY] = {&change_kind, ORDER_CHANGE, false},
+    [SHOAL_LIST_KEYS] = {&list_kind, ORDER_READ, false},
+    [SHOAL_REMOVE_MARKER] = {&change_kind, ORDER_CHANGE, false},
+    [SHOAL_MULTIPART_BEGIN] = {&change_kind, ORDER_CHANGE, false},
+    [SHOAL_MULTIPART_COMPLETE] = {&change_kind, ORDER_CHANGE, false},
+    [SHOAL_MULTIPART_ABORT] = {&change_kind, ORDER_CHANGE, false},
+    [SHOAL_LIST_MULTIPARTS] = {&list_kind, ORDER_READ, false},
+    [SHOAL_LIST_PARTS] = {&list_kind, ORDER_READ, false},
 };
 
 job *job_new_of_kind(shoal *client, job_role role, const terms *wanted, const job_kind *kind)
@@ -215,11 +225,11 @@ static bool claim_paths(job *self)
     bool on_upload = operations[self->terms.op].on_upload;
     path_claim *claim = &self->claim;
     size_t count = 0;
-    if (order != ORDER_NONE)
+    if (order != ORDER_NONE && self->terms.name.path.data)
         claim->paths[count++] = self->terms.name.path;
     if (on_upload)
         claim->paths[count++] = upload_lock_path(self);
-    else if (self->terms.op == SHOAL_RENAME)
+    else if (self->terms.to.data && self->terms.op != SHOAL_SYMLINK)
         claim->paths[count++] = self->terms.to;
     claim->scope = self->terms.scope;
     claim->change = order == ORDER_CHANGE || on_upload;

@@ -3,8 +3,6 @@
 #include "src/base/text.h"
 #include "src/protocol/path.h"
 
-#include <sodium/utils.h>
-
 enum {
     READS_PATH = 1 << 0,
     READS_NEW_PATH = 1 << 1,
@@ -16,10 +14,14 @@ enum {
     READS_UPLOAD = 1 << 7,
     READS_CURSOR = 1 << 8,
     READS_TOKEN = 1 << 9,
+    READS_ID = 1 << 10,
+    READS_CHOSEN = 1 << 11,
+    READS_OWNER_OF_PARTS = 1 << 12,
+    READS_EVERY_PATH = 1 << 13,
 };
 
 static const unsigned fields_read[] = {
-    [SHOAL_PUT] = READS_PATH | READS_DATA | READS_ATTRIBUTES | READS_TOKEN,
+    [SHOAL_PUT] = READS_PATH | READS_ID | READS_DATA | READS_ATTRIBUTES | READS_TOKEN,
     [SHOAL_GET] = READS_PATH | READS_RANGE,
     [SHOAL_STAT] = READS_PATH,
     [SHOAL_LIST] = READS_PATH | READS_CURSOR,
@@ -30,29 +32,26 @@ static const unsigned fields_read[] = {
     [SHOAL_REMOVE] = READS_PATH | READS_TOKEN,
     [SHOAL_OPEN] = READS_PATH,
     [SHOAL_READ] = READS_FILE | READS_RANGE,
-    [SHOAL_UPLOAD_BEGIN] = READS_PATH | READS_TOKEN,
+    [SHOAL_UPLOAD_BEGIN] = READS_PATH | READS_ID | READS_TOKEN,
     [SHOAL_UPLOAD_PART] = READS_UPLOAD | READS_DATA | READS_TOKEN,
-    [SHOAL_UPLOAD_COMMIT] = READS_UPLOAD | READS_PATH | READS_ATTRIBUTES | READS_TOKEN,
+    [SHOAL_UPLOAD_COMMIT] = READS_UPLOAD | READS_PATH | READS_ID | READS_ATTRIBUTES | READS_TOKEN,
     [SHOAL_UPLOAD_ABORT] = READS_UPLOAD | READS_TOKEN,
     [SHOAL_UPLOAD_RENEW] = READS_UPLOAD | READS_TOKEN,
+    [SHOAL_TRASH_LIST] = READS_PATH | READS_CURSOR,
+    [SHOAL_TRASH_RESTORE] = READS_PATH | READS_NEW_PATH | READS_ID | READS_TOKEN,
+    [SHOAL_TRASH_EMPTY] = READS_EVERY_PATH | READS_TOKEN,
+    [SHOAL_LIST_KEYS] = READS_PATH | READS_CURSOR,
+    [SHOAL_REMOVE_MARKER] = READS_PATH | READS_TOKEN,
+    [SHOAL_MULTIPART_BEGIN] = READS_PATH | READS_ATTRIBUTES | READS_TOKEN,
+    [SHOAL_MULTIPART_COMPLETE] =
+        READS_PATH | READS_ID | READS_CHOSEN | READS_ATTRIBUTES | READS_TOKEN,
+    [SHOAL_MULTIPART_ABORT] = READS_PATH | READS_ID | READS_TOKEN,
+    [SHOAL_LIST_MULTIPARTS] = READS_PATH | READS_ID | READS_CURSOR,
+    [SHOAL_LIST_PARTS] = READS_OWNER_OF_PARTS | READS_ID | READS_CURSOR,
 };
 
 /* More than any `next` that a listing gives. */
 enum { CURSOR_MAX = 4 * SHOAL_PATH_MAX };
-
-void id_to_text(bytes id, char text[SHOAL_ID_TEXT_SIZE])
-{
-    text[0] = '\0';
-    if (id.size == ID_SIZE)
-        sodium_bin2hex(text, SHOAL_ID_TEXT_SIZE, id.data, id.size);
-}
-
-bool id_from_text(const char *text, uint8_t id[ID_SIZE])
-{
-    size_t size = strnlen(text, SHOAL_ID_TEXT_SIZE);
-    return size == SHOAL_ID_TEXT_SIZE - 1 &&
-           sodium_hex2bin(id, ID_SIZE, text, size, NULL, NULL, NULL) == 0;
-}
 
 shoal_status reserved_check(const uint64_t *words, size_t count, shoal_error *error)
 {
@@ -78,23 +77,67 @@ static shoal_status too_long(const char *field, int limit, shoal_error *error)
     return error_set(error, SHOAL_TOO_LARGE, "`%s` is longer than %d bytes", field, limit);
 }
 
+/* Text that is no ID becomes an empty one, which matches nothing. */
+static bytes parse_id_text(const char *text, uint8_t room[ID_SIZE])
+{
+    return text ? bytes_at(room, id_from_text(text, room) ? ID_SIZE : 0) : (bytes){0};
+}
+
 static shoal_status parse_path(parser *self, shoal_error *error)
 {
     if (!self->in->path)
         return missing("path", error);
-    const char *version = self->in->if_version;
-    uint8_t *id = self->scratch->version;
-    /* Text that is no version becomes an empty one, which matches nothing. */
-    if (version)
-        self->out->name.if_version = bytes_at(id, id_from_text(version, id) ? ID_SIZE : 0);
+    self->out->name.if_version = parse_id_text(self->in->if_version, self->scratch->version);
+    self->out->name.as_object = self->in->as_object;
     self->out->name.overwrite = self->in->overwrite;
     return path_tidy(bytes_of(self->in->path), self->scratch->path, &self->out->name.path, error);
+}
+
+/* It has no path, and is ordered with the requests on all of them. */
+static shoal_status parse_every_path(parser *self, shoal_error *error)
+{
+    (void)error;
+    self->out->name.path = bytes_of("/");
+    return SHOAL_OK;
+}
+
+static shoal_status parse_id(parser *self, shoal_error *error)
+{
+    const shoal_request *in = self->in;
+    if (!in->id)
+        return in->op == SHOAL_MULTIPART_COMPLETE || in->op == SHOAL_MULTIPART_ABORT
+                   ? missing("id", error)
+                   : SHOAL_OK;
+    self->out->name.id = parse_id_text(in->id, self->scratch->id);
+    self->out->name.part = in->part;
+    return SHOAL_OK;
+}
+
+static shoal_status parse_owner_of_parts(parser *self, shoal_error *error)
+{
+    self->out->name.part = self->in->part;
+    if (self->in->id)
+        return parse_path(self, error);
+    self->out->name.if_version = parse_id_text(self->in->if_version, self->scratch->version);
+    return self->in->if_version ? SHOAL_OK : missing("id` or `if_version", error);
+}
+
+static shoal_status parse_chosen(parser *self, shoal_error *error)
+{
+    if (!self->in->chosen || self->in->chosen_count == 0)
+        return missing("chosen", error);
+    if (self->in->chosen_count > SHOAL_MULTIPART_MAX)
+        return error_set(error, SHOAL_TOO_LARGE, "a multipart has at most %d parts",
+                         SHOAL_MULTIPART_MAX);
+    self->out->chosen.items = self->in->chosen;
+    self->out->chosen.count = self->in->chosen_count;
+    return SHOAL_OK;
 }
 
 static shoal_status parse_new_path(parser *self, shoal_error *error)
 {
     if (!self->in->to)
-        return missing("to", error);
+        return self->in->op == SHOAL_RENAME ? missing("to", error) : SHOAL_OK;
     return path_tidy(bytes_of(self->in->to), self->scratch->to, &self->out->to, error);
 }
 
@@ -170,6 +213,9 @@ static shoal_status parse_cursor(parser *self, shoal_error *error)
 {
     self->out->after = bytes_of(self->in->after);
     self->out->limit = self->in->limit ? self->in->limit : LIST_LIMIT_DEFAULT;
+    self->out->prefix = bytes_of(self->in->prefix);
+    if (self->out->prefix.size > CURSOR_MAX)
+        return too_long("prefix", CURSOR_MAX, error);
     return self->out->after.size > CURSOR_MAX ? too_long("after", CURSOR_MAX, error) : SHOAL_OK;
 }
 
@@ -187,11 +233,20 @@ static const struct {
     unsigned field;
     shoal_status (*parse)(parser *self, shoal_error *error);
 } steps[] = {
-    {READS_PATH, parse_path},     {READS_NEW_PATH, parse_new_path},
-    {READS_TARGET, parse_target}, {READS_DATA, parse_data},
-    {READS_RANGE, parse_range},   {READS_ATTRIBUTES, parse_attributes},
-    {READS_FILE, parse_file},     {READS_UPLOAD, parse_upload},
-    {READS_CURSOR, parse_cursor}, {READS_TOKEN, parse_token},
+    {READS_PATH, parse_path},
+    {READS_NEW_PATH, parse_new_path},
+    {READS_TARGET, parse_target},
+    {READS_DATA, parse_data},
+    {READS_RANGE, parse_range},
+    {READS_ATTRIBUTES, parse_attributes},
+    {READS_FILE, parse_file},
+    {READS_UPLOAD, parse_upload},
+    {READS_CURSOR, parse_cursor},
+    {READS_TOKEN, parse_token},
+    {READS_ID, parse_id},
+    {READS_CHOSEN, parse_chosen},
+    {READS_OWNER_OF_PARTS, parse_owner_of_parts},
+    {READS_EVERY_PATH, parse_every_path},
 };
 
 shoal_status terms_parse(const shoal_request *request, terms_scratch *scratch, terms *out,
@@ -204,6 +259,7 @@ shoal_status terms_parse(const shoal_request *request, terms_scratch *scratch, t
     *out = (terms){
         .op = request->op,
         .recursive = request->recursive,
+        .to_trash = request->to_trash,
         .crc32c = {request->crc32c != NULL, request->crc32c ? *request->crc32c : 0},
         .scope = request->scope,
         .timeout_ms = request->timeout_ms,
@@ -218,11 +274,16 @@ shoal_status terms_parse(const shoal_request *request, terms_scratch *scratch, t
 
 void terms_keep(terms *self, arena *memory)
 {
-    bytes *texts[] = {&self->name.path, &self->name.if_version, &self->to, &self->token,
-                      &self->after};
+    bytes *texts[] = {&self->name.path, &self->name.if_version, &self->to,     &self->token,
+                      &self->after,     &self->prefix,          &self->name.id};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         if (texts[i]->data)
             *texts[i] = arena_copy(memory, *texts[i]);
+
+    size_t chosen_bytes = self->chosen.count * sizeof(shoal_part);
+    if (chosen_bytes)
+        self->chosen.items =
+            memcpy(arena_new(memory, chosen_bytes), self->chosen.items, chosen_bytes);
 
     text_pairs *attributes = &self->name.attributes;
     if (attributes->count == 0)

@@ -10,6 +10,8 @@ typedef struct {
     bytes to;
     bytes token;
     bool recursive;
+    bool to_trash;
+    bytes prefix;
     bytes after;
     uint32_t limit;
 
@@ -24,6 +26,7 @@ typedef struct {
     uint8_t upload[ID_SIZE];
     uint64_t part;
     uint64_t parts;
+    ARRAY_OF(shoal_part) chosen;
 
     uint64_t scope;
     uint32_t timeout_ms;
@@ -34,6 +37,7 @@ typedef struct {
     char path[SHOAL_PATH_MAX + 1];
     char to[SHOAL_PATH_MAX + 1];
     uint8_t version[ID_SIZE];
+    uint8_t id[ID_SIZE];
     text_pair attributes[ATTRIBUTES_MAX];
 } terms_scratch;
 
@@ -43,10 +47,6 @@ shoal_status terms_parse(const shoal_request *request, terms_scratch *scratch, t
 
 /* Moves all that `self` points to into `memory`, except `data`, `buffer` and `file`. */
 void terms_keep(terms *self, arena *memory);
-
-/* A version or an upload ID as callers see it, and back. The text is "" for no ID. */
-void id_to_text(bytes id, char text[SHOAL_ID_TEXT_SIZE]);
-bool id_from_text(const char *text, uint8_t id[ID_SIZE]);
 
 /* Fails unless a public struct's `reserved` words are zero. */
 shoal_status reserved_check(const uint64_t *words, size_t count, shoal_error *error);

@@ -16,21 +16,26 @@ typedef enum {
     KEY_COUNTERS = 'c',
     KEY_TOTALS = 'd',
     KEY_ENTRY = 'e',
+    KEY_TRASH_QUEUE = 'f',
     KEY_GARBAGE = 'g',
+    KEY_TRASH = 'h',
     KEY_PART_INDEX = 'i',
+    KEY_PIECE_INDEX = 'j',
     KEY_LIVE_PAGE = 'l',
     KEY_TREE_SHAPE = 'm',
     KEY_PART = 'p',
+    KEY_PIECE = 'q',
     KEY_RUNS = 'r',
     KEY_SESSION = 's',
     KEY_TOKEN = 't',
     KEY_UPLOAD = 'u',
     KEY_LIVE_SUMMARY = 'v',
+    KEY_MULTIPART = 'w',
     KEY_EXPIRY = 'x',
 } key_letter;
 
-/* The longest follows a directory's entry: the letter, its parent's ID, its name, '/' and NUL. */
-enum { STORE_KEY_MAX = 1 + sizeof(uint64_t) + SHOAL_NAME_MAX + 2 };
+/* The longest follows a multipart's: the letter, a number, a path, NUL, a 16-byte ID and NUL. */
+enum { STORE_KEY_MAX = 1 + sizeof(uint64_t) + SHOAL_PATH_MAX + 1 + 16 + 1 };
 
 typedef struct {
     size_t size;

@@ -6,12 +6,16 @@
 enum {
     ID_SIZE = 16, /* of a version or an upload ID, which libshoal shows in hex */
     TOKEN_MAX = 256,
-    ATTRIBUTES_MAX = 64,
-    ATTRIBUTE_BYTES_MAX = 8192, /* names and values together */
+    ATTRIBUTES_MAX = 256,
+    ATTRIBUTE_BYTES_MAX = 16384, /* names and values together */
     LIST_LIMIT_DEFAULT = 1000,
     LIST_LIMIT_MAX = 10000, /* a larger limit gets a page of at most this */
     EXTENTS_MAX = 64,       /* in one commit or part */
 };
+
+/* A version or an ID as users see it, and back. The text is "" for no ID. */
+void id_to_text(bytes id, char text[SHOAL_ID_TEXT_SIZE]);
+bool id_from_text(const char *text, uint8_t id[ID_SIZE]);
 
 /* `length` bytes of a file in consecutive slots. Each chunk but the last has `chunk_size`. */
 typedef struct {
@@ -33,6 +37,7 @@ typedef struct {
     text_pairs attributes;
     uint64_t files;
     bytes target;
+    bool is_marker;
 } entry_info;
 
 extern const wire_schema entry_info_schema;
@@ -66,24 +71,40 @@ typedef struct {
 
 extern const operation op_layout;
 
+/* For every listing. Each reads the fields, and fills those of an entry, that shoal.h lists. */
 typedef struct {
     bytes path;
     bytes after;
     uint32_t limit;
     bool recursive;
+    bytes prefix;
+    bytes id;
+    uint64_t part;
+    bytes version;
 } list_item;
 
 typedef struct {
     bytes name; /* the path below the listed directory */
     entry_info info;
+    bytes id;
+    int64_t removed_ns;
+    uint64_t part;
+    uint64_t offset;
 } list_entry;
+
+extern const wire_schema list_entry_schema;
 
 typedef struct {
     ARRAY_OF(list_entry) entries;
-    bytes next; /* holds no NUL; absent at the end */
+    bytes next;       /* holds no NUL; absent at the end */
+    entry_info whole; /* of the trash, or of what has the parts */
 } list_result;
 
 extern const operation op_list;
+extern const operation op_list_keys;
+extern const operation op_list_multiparts;
+extern const operation op_list_parts;
+extern const operation op_trash_list;
 
 /* ---- Changing -------------------------------------------------------------------------------- */
 
@@ -134,6 +155,9 @@ typedef struct {
     bytes if_version; /* any bytes but the current version are SHOAL_CHANGED */
     text_pairs attributes;
     optional_int mtime_ns;
+    bool as_object;
+    bytes id; /* if present, the file takes no name but becomes `part` of this multipart */
+    uint64_t part;
 } naming;
 
 typedef struct {
@@ -146,7 +170,7 @@ typedef struct {
 
 extern const operation op_commit;
 
-/* For `mkdir`, `set_attributes` and `upload_begin`, which read the fields that shoal.h lists. */
+/* For the operations below it, which read the fields that shoal.h lists. */
 typedef struct {
     change_stamp stamp;
     naming name;
@@ -154,7 +178,10 @@ typedef struct {
 
 extern const operation op_mkdir;
 extern const operation op_set_attributes;
+extern const operation op_remove_marker;
 extern const operation op_upload_begin;
+extern const operation op_multipart_begin;
+extern const operation op_multipart_abort;
 
 typedef struct {
     change_stamp stamp;
@@ -171,9 +198,26 @@ typedef struct {
     bytes path;
     bool recursive;
     bytes if_version;
+    bool to_trash;
+    bool as_object;
 } remove_item;
 
 extern const operation op_remove;
+
+typedef struct {
+    change_stamp stamp;
+    bytes path;
+    bytes id;
+    bytes to;
+} restore_item;
+
+extern const operation op_trash_restore;
+
+typedef struct {
+    change_stamp stamp;
+} stamp_item;
+
+extern const operation op_trash_empty;
 
 /* An upload that has ended or expired is SHOAL_NOT_FOUND. */
 typedef struct {
@@ -203,3 +247,19 @@ typedef struct {
 } upload_commit_item;
 
 extern const operation op_upload_commit;
+
+typedef struct {
+    uint64_t part;
+    bytes version;
+} chosen_part;
+
+typedef ARRAY_OF(chosen_part) chosen_parts;
+
+typedef struct {
+    change_stamp stamp;
+    naming name; /* its `id` is the multipart that ends */
+    chosen_parts chosen;
+    optional_int crc32c;
+} multipart_complete_item;
+
+extern const operation op_multipart_complete;

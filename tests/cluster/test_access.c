@@ -15,10 +15,15 @@ extern const route datanode_routes[]; /* its header and the NameNode's cannot sh
  * tables, so that a new operation fails here until somebody has decided who may use it. */
 static const char *const DIRECT_RIGHTS[] = {
     [ACCESS_NONE] = " ping ",
-    [ACCESS_READER] = " stats lookup layout list locate complain status lost read ",
+    [ACCESS_READER] =
+        (" stats leader lookup layout list list_keys list_multiparts list_parts trash_list"
+         " locate complain status lost read "),
     [ACCESS_WRITER] = (" session commit mkdir set_attributes rename remove upload_begin upload_part"
-                       " upload_renew upload_abort upload_commit lease write "),
-    [ACCESS_ADMIN] = " check check_progress drain drain_progress undrain forget replace_disk ",
+                       " upload_renew upload_abort upload_commit lease write remove_marker"
+                       " trash_restore trash_empty multipart_begin multipart_complete"
+                       " multipart_abort "),
+    [ACCESS_ADMIN] = (" check check_progress drain drain_progress undrain forget replace_disk"
+                      " resume_reclaim "),
     [ACCESS_NODE] = " keys heartbeat announce fetch ",
     [ACCESS_NAMENODE] = " open seal drop mend adopt_disks ",
 };

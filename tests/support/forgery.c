@@ -11,14 +11,57 @@
 #include <stdio.h>
 
 const operation *const every_operation[] = {
-    &op_ping,         &op_stats,         &op_keys,           &op_lookup,       &op_layout,
-    &op_list,         &op_session,       &op_commit,         &op_mkdir,        &op_set_attributes,
-    &op_upload_begin, &op_rename,        &op_remove,         &op_upload_renew, &op_upload_abort,
-    &op_upload_part,  &op_upload_commit, &op_lease,          &op_locate,       &op_complain,
-    &op_status,       &op_announce,      &op_heartbeat,      &op_check,        &op_check_progress,
-    &op_lost,         &op_drain,         &op_drain_progress, &op_undrain,      &op_forget,
-    &op_replace_disk, &op_write,         &op_read,           &op_fetch,        &op_open,
-    &op_seal,         &op_drop,          &op_mend,           &op_adopt_disks,
+    &op_ping,
+    &op_stats,
+    &op_keys,
+    &op_lookup,
+    &op_layout,
+    &op_list,
+    &op_session,
+    &op_commit,
+    &op_mkdir,
+    &op_set_attributes,
+    &op_upload_begin,
+    &op_rename,
+    &op_remove,
+    &op_upload_renew,
+    &op_upload_abort,
+    &op_upload_part,
+    &op_upload_commit,
+    &op_lease,
+    &op_locate,
+    &op_complain,
+    &op_status,
+    &op_announce,
+    &op_heartbeat,
+    &op_check,
+    &op_check_progress,
+    &op_lost,
+    &op_drain,
+    &op_drain_progress,
+    &op_undrain,
+    &op_forget,
+    &op_replace_disk,
+    &op_write,
+    &op_read,
+    &op_fetch,
+    &op_open,
+    &op_seal,
+    &op_drop,
+    &op_mend,
+    &op_adopt_disks,
+    &op_resume_reclaim,
+    &op_leader,
+    &op_list_keys,
+    &op_list_multiparts,
+    &op_list_parts,
+    &op_trash_list,
+    &op_trash_restore,
+    &op_trash_empty,
+    &op_remove_marker,
+    &op_multipart_begin,
+    &op_multipart_complete,
+    &op_multipart_abort,
 };
 const size_t every_operation_count = COUNT_OF(every_operation);
 
@@ -107,8 +150,8 @@ static void put_text(forger *self, const wire_field *field)
     unsigned choice = (unsigned)prng_below(&self->random, 64);
     (void)snprintf(path, sizeof path, choice < 16 ? "/forged/%u" : "/forged/%u/%u", choice % 8,
                    choice / 8);
-    bool is_optional =
-        is_named(field, "if_version") || is_named(field, "token") || is_named(field, "target");
+    bool is_optional = is_named(field, "if_version") || is_named(field, "token") ||
+                       is_named(field, "target") || is_named(field, "id");
     wire_put_text(&self->header, bytes_of(is_optional && chance(self, 80) ? NULL : path));
 }
 

@@ -1,6 +1,6 @@
 #include "tests/support/namespace.h"
 
-#include "nodes/namenode/names/content.h"
+#include "nodes/namenode/names/pieces.h"
 #include "nodes/namenode/names/reclaim.h"
 #include "nodes/namenode/names/sessions.h"
 #include "src/protocol/chunks.h"
@@ -38,8 +38,12 @@ int namespace_setup(void **state)
 {
     test_names *self = *state = memory_new(sizeof *self);
     self->folder = scratch_new();
-    self->settings = (names_settings){NAMESPACE_RECLAIM_MS, NAMESPACE_EXPIRY_MS,
-                                      NAMESPACE_EXPIRY_MS, UINT64_MAX};
+    self->settings = (names_settings){.reclaim_after_ms = NAMESPACE_RECLAIM_MS,
+                                      .upload_expiry_ms = NAMESPACE_EXPIRY_MS,
+                                      .multipart_expiry_ms = NAMESPACE_EXPIRY_MS,
+                                      .trash_expiry_ms = NAMESPACE_TRASH_MS,
+                                      .session_expiry_ms = NAMESPACE_EXPIRY_MS,
+                                      .volume_size_bytes = UINT64_MAX};
     self->key = (lease_key){{1, 2, 3}};
     self->now_ms = UINT64_C(1700000000000);
     lease_sign(&(lease){NAMESPACE_VOLUME, 0, VOLUME_SLOTS_MAX, 1 << 30}, &self->key, self->lease);
@@ -176,10 +180,16 @@ shoal_status namespace_lookup(test_names *self, const char *path, lookup_result 
 
 shoal_status namespace_list(test_names *self, list_item item, list_result *out)
 {
+    return namespace_listing(self, &op_list, item, out);
+}
+
+shoal_status namespace_listing(test_names *self, const operation *op, list_item item,
+                               list_result *out)
+{
     tree from = begin_read(self);
     list_result result;
-    shoal_status status = listing_page(&from, &item, &REPLY_ROOM, &result, &self->error);
-    return end_read(self, &from, status, &op_list, &result, out);
+    shoal_status status = listing_for(op)(&from, &item, &REPLY_ROOM, &result, &self->error);
+    return end_read(self, &from, status, op, &result, out);
 }
 
 shoal_status namespace_layout(test_names *self, bytes version, uint64_t offset, layout_result *out)
@@ -187,7 +197,7 @@ shoal_status namespace_layout(test_names *self, bytes version, uint64_t offset, 
     tree from = begin_read(self);
     layout_result result;
     shoal_status status =
-        content_layout(from.state, &(layout_item){version, offset}, &result, &self->error);
+        version_layout(from.state, &(layout_item){version, offset}, &result, &self->error);
     return end_read(self, &from, status, &op_layout, &result, out);
 }
 

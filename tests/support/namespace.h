@@ -10,7 +10,7 @@
 #include "tests/support/test.h"
 
 enum { NAMESPACE_VOLUME = 7, NAMESPACE_CHUNK = 100, NAMESPACE_RECLAIM_MS = 600000 };
-enum { NAMESPACE_EXPIRY_MS = 3600000 };
+enum { NAMESPACE_EXPIRY_MS = 3600000, NAMESPACE_TRASH_MS = 6000000 };
 
 typedef struct {
     char *folder;
@@ -61,6 +61,8 @@ shoal_status namespace_remove(test_names *self, const char *path, bool recursive
 /* These commit, and then read as a client would. */
 shoal_status namespace_lookup(test_names *self, const char *path, lookup_result *out);
 shoal_status namespace_list(test_names *self, list_item item, list_result *out);
+shoal_status namespace_listing(test_names *self, const operation *op, list_item item,
+                               list_result *out);
 shoal_status namespace_layout(test_names *self, bytes version, uint64_t offset, layout_result *out);
 live_summary namespace_live(test_names *self);
 size_t namespace_count_keys(test_names *self, key_letter letter);

@@ -188,10 +188,13 @@ static void listing_goes_on_after_the_cursors_whole_tree_is_removed(void **state
 static void page_of_heavy_entries_can_be_decoded(void **state)
 {
     test_names *f = *state;
-    enum { FILES = 2100 }; /* their attributes alone are more than WIRE_VALUES_MAX values */
+    enum { FILES = 530 }; /* their attributes alone are more than WIRE_VALUES_MAX values */
     text_pair attributes[ATTRIBUTES_MAX];
-    for (size_t i = 0; i < ATTRIBUTES_MAX; i++)
-        attributes[i] = (text_pair){bytes_of(repeated(f, "k", i + 1)), bytes_of("")};
+    char names[ATTRIBUTES_MAX][8];
+    for (int i = 0; i < ATTRIBUTES_MAX; i++) {
+        snprintf(names[i], sizeof names[i], "k%d", i);
+        attributes[i] = (text_pair){bytes_of(names[i]), bytes_of("")};
+    }
     for (int i = 0; i < FILES; i++) {
         char path[16];
         snprintf(path, sizeof path, "/%d", i);

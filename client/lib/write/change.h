@@ -31,6 +31,8 @@ struct pending_change {
         naming_item naming;
         rename_item rename;
         remove_item remove;
+        restore_item restore;
+        multipart_complete_item complete;
         upload_item upload;
         upload_part_item part;
         upload_commit_item upload_commit;

@@ -6,8 +6,30 @@ typedef struct {
     pending_change change;
 } change_job;
 
+static const operation *const naming_operations[] = {
+    [SHOAL_MKDIR] = &op_mkdir,
+    [SHOAL_SET_ATTRIBUTES] = &op_set_attributes,
+    [SHOAL_UPLOAD_BEGIN] = &op_upload_begin,
+    [SHOAL_REMOVE_MARKER] = &op_remove_marker,
+    [SHOAL_MULTIPART_BEGIN] = &op_multipart_begin,
+    [SHOAL_MULTIPART_ABORT] = &op_multipart_abort,
+};
+
+/* A version that cannot be read is left absent, and matches no part. */
+static chosen_parts describe_chosen(const terms *wanted, arena *memory)
+{
+    chosen_part *parts = arena_new(memory, wanted->chosen.count * sizeof *parts);
+    for (size_t i = 0; i < wanted->chosen.count; i++) {
+        uint8_t version[ID_SIZE];
+        parts[i].part = wanted->chosen.items[i].part;
+        if (id_from_text(wanted->chosen.items[i].version, version))
+            parts[i].version = arena_copy(memory, bytes_at(version, ID_SIZE));
+    }
+    return (chosen_parts){parts, wanted->chosen.count};
+}
+
 /* Fills the item, and gives the operation that takes it. */
-static const operation *describe(pending_change *self, const terms *wanted)
+static const operation *describe(pending_change *self, const terms *wanted, arena *memory)
 {
     const naming *name = &wanted->name;
     bytes upload = bytes_at(wanted->upload, ID_SIZE);
@@ -22,9 +44,21 @@ static const operation *describe(pending_change *self, const terms *wanted)
                                           .if_version = name->if_version};
         return &op_rename;
     case SHOAL_REMOVE:
-        self->item.remove = (remove_item){
-            .path = name->path, .recursive = wanted->recursive, .if_version = name->if_version};
+        self->item.remove = (remove_item){.path = name->path,
+                                          .recursive = wanted->recursive,
+                                          .if_version = name->if_version,
+                                          .to_trash = wanted->to_trash,
+                                          .as_object = name->as_object};
         return &op_remove;
+    case SHOAL_TRASH_RESTORE:
+        self->item.restore = (restore_item){.path = name->path, .id = name->id, .to = wanted->to};
+        return &op_trash_restore;
+    case SHOAL_TRASH_EMPTY:
+        return &op_trash_empty;
+    case SHOAL_MULTIPART_COMPLETE:
+        self->item.complete = (multipart_complete_item){
+            .name = *name, .chosen = describe_chosen(wanted, memory), .crc32c = wanted->crc32c};
+        return &op_multipart_complete;
     case SHOAL_UPLOAD_COMMIT:
         self->item.upload_commit = (upload_commit_item){
             .upload = upload, .parts = wanted->parts, .name = *name, .crc32c = wanted->crc32c};
@@ -33,18 +67,15 @@ static const operation *describe(pending_change *self, const terms *wanted)
     case SHOAL_UPLOAD_RENEW:
         self->item.upload = (upload_item){.upload = upload};
         return wanted->op == SHOAL_UPLOAD_ABORT ? &op_upload_abort : &op_upload_renew;
-    case SHOAL_UPLOAD_BEGIN:
-        self->item.naming = (naming_item){.name = *name};
-        return &op_upload_begin;
     default:
         self->item.naming = (naming_item){.name = *name};
-        return wanted->op == SHOAL_MKDIR ? &op_mkdir : &op_set_attributes;
+        return naming_operations[wanted->op];
     }
 }
 
 void change_send_terms(pending_change *self, job *owner, const terms *wanted, change_callback *done)
 {
-    change_send(self, owner, describe(self, wanted), wanted->token, done);
+    change_send(self, owner, describe(self, wanted, &owner->memory), wanted->token, done);
 }
 
 void change_finish_job(pending_change *self, const change_result *result, const shoal_error *error)

@@ -13,6 +13,9 @@ terms upload_begin_terms(const terms *put)
 {
     terms step = upload_plain_terms(put, SHOAL_UPLOAD_BEGIN);
     step.name.path = put->name.path;
+    step.name.as_object = put->name.as_object;
+    step.name.id = put->name.id;
+    step.name.part = put->name.part;
     /* With a token, the file that is in the way may be this very put's. Only the commit can tell.
      */
     step.name.overwrite = put->name.overwrite || put->token.data;

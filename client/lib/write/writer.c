@@ -140,6 +140,25 @@ shoal_status shoal_writer_write(shoal_writer *writer, const void *data, size_t s
     return stream_check(&writer->stream, error);
 }
 
+shoal_status shoal_writer_set_attributes(shoal_writer *writer, const shoal_attribute *attributes,
+                                         size_t count, shoal_error *error)
+{
+    if (!writer)
+        return error_set(error, SHOAL_INVALID, "the writer is NULL");
+    shoal_request request = {.op = SHOAL_SET_ATTRIBUTES,
+                             .path = "/",
+                             .attributes = attributes,
+                             .attribute_count = count};
+    terms_scratch scratch;
+    terms given;
+    shoal_status status = terms_parse(&request, &scratch, &given, error);
+    if (status != SHOAL_OK)
+        return status;
+    terms_keep(&given, &writer->stream.memory);
+    writer->stream.terms.name.attributes = given.name.attributes;
+    return SHOAL_OK;
+}
+
 /* ---- Ending ---------------------------------------------------------------------------------- */
 
 static void ignore_result(void *context, const shoal_result *result)

@@ -1,23 +1,47 @@
 #include "nodes/namenode/names/change.h"
 
+#include "nodes/namenode/names/objects.h"
 #include "nodes/namenode/names/sessions.h"
 #include "nodes/namenode/names/tokens.h"
+#include "nodes/namenode/names/trash.h"
 #include "nodes/namenode/names/uploads.h"
+
+static shoal_status any_mkdir(editor *edit, const void *item, change_result *result,
+                              shoal_error *error)
+{
+    const naming *name = &((const naming_item *)item)->name;
+    return (name->as_object ? change_put_marker : change_mkdir)(edit, item, result, error);
+}
+
+static shoal_status any_remove(editor *edit, const void *item, change_result *result,
+                               shoal_error *error)
+{
+    const remove_item *remove = item;
+    if (remove->as_object)
+        return change_remove_object(edit, item, result, error);
+    return (remove->to_trash ? change_remove_to_trash : change_remove)(edit, item, result, error);
+}
 
 static const struct {
     const operation *op;
     change_function *apply;
 } changes[] = {
     {&op_commit, change_commit},
-    {&op_mkdir, change_mkdir},
+    {&op_mkdir, any_mkdir},
     {&op_set_attributes, change_set_attributes},
     {&op_rename, change_rename},
-    {&op_remove, change_remove},
+    {&op_remove, any_remove},
     {&op_upload_begin, change_upload_begin},
     {&op_upload_part, change_upload_part},
     {&op_upload_renew, change_upload_renew},
     {&op_upload_abort, change_upload_abort},
     {&op_upload_commit, change_upload_commit},
+    {&op_remove_marker, change_remove_marker},
+    {&op_trash_restore, change_trash_restore},
+    {&op_trash_empty, change_trash_empty},
+    {&op_multipart_begin, change_multipart_begin},
+    {&op_multipart_complete, change_multipart_complete},
+    {&op_multipart_abort, change_multipart_abort},
 };
 
 static change_function *function_for(const operation *op)

@@ -10,6 +10,8 @@ static const wire_schema chore_schema = WIRE_SCHEMA(chore, chore_fields);
 
 static queue_position *head_of(counters *all, chore_queue queue)
 {
+    if (queue == QUEUE_TRASH)
+        return &all->trash_head;
     return queue == QUEUE_GARBAGE ? &all->garbage_head : &all->expiry_head;
 }
 
@@ -59,9 +61,9 @@ static bool take_if_due(void *context, bytes key, bytes value)
     if (position.time_ms > scan->until_ms)
         return false;
     chore *next = &scan->found.items[scan->found.count];
-    if (!record_decode(scan->state, arena_copy(view_memory(scan->state), value), &chore_schema,
-                       next))
-        return false;
+    arena *memory = view_memory(scan->state);
+    if (wire_decode(arena_copy(memory, value), &chore_schema, memory, next, NULL) != SHOAL_OK)
+        *next = (chore){.kind = CHORE_KINDS};
     next->position = position;
     return ++scan->found.count < scan->limit;
 }

@@ -1,6 +1,7 @@
 #include "nodes/namenode/names/content.h"
 
 #include "nodes/namenode/live_set.h"
+#include "nodes/namenode/names/numbered.h"
 #include "nodes/namenode/names/page.h"
 #include "src/base/crc32c.h"
 #include "src/protocol/chunks.h"
@@ -19,25 +20,10 @@ static const wire_schema part_schema = WIRE_SCHEMA(content, content_fields);
 static const wire_schema whole_schema = {
     .size = sizeof(content), .fields = content_fields, .field_count = 1};
 
-/* Keyed by the offset at which the next begins, so that one seek finds it. */
 typedef struct {
     uint64_t offset;
     uint64_t first_part;
 } index_entry;
-
-static bytes numbered_key(store_key *key, key_letter letter, bytes version, uint64_t number)
-{
-    key_for_bytes(key, letter, version);
-    return key_add_number(key, number);
-}
-
-static void scan_numbered(view *state, key_letter letter, bytes version, uint64_t first,
-                          view_visitor *visit, void *context)
-{
-    store_key key;
-    bytes from = numbered_key(&key, letter, version, first);
-    view_scan(state, bytes_slice(from, 0, from.size - sizeof first), from, visit, context, NULL);
-}
 
 /* Versions count up in their last byte, so that is where a page's differ. */
 static unsigned position_of(bytes version)
@@ -118,34 +104,13 @@ bool content_put_part(editor *edit, bytes version, uint64_t number, const conten
     return replaces;
 }
 
-/* ---- Going through parts --------------------------------------------------------------------- */
+/* ---- Joining --------------------------------------------------------------------------------- */
 
-/* What it is given lasts until it returns, so a million parts need no more memory than one. */
-typedef bool part_visitor(void *context, uint64_t number, const content *part);
-
-typedef struct {
-    view *state;
-    arena memory;
-    part_visitor *visit;
-    void *context;
-} part_scan;
-
-static bool decode_part(void *context, bytes key, bytes value)
-{
-    part_scan *scan = context;
-    content part;
-    arena_clear(&scan->memory);
-    return record_decode_into(scan->state, &scan->memory, value, &part_schema, &part) &&
-           scan->visit(scan->context, key_last_number(key, 0), &part);
-}
-
-static void scan_parts(view *state, bytes version, uint64_t first, part_visitor *visit,
+/* The visitor is given a `content`. */
+static void scan_parts(view *state, bytes version, uint64_t first, record_visitor *visit,
                        void *context)
 {
-    part_scan scan = {.state = state, .visit = visit, .context = context};
-    arena_init(&scan.memory, 4 << 10);
-    scan_numbered(state, KEY_PART, version, first, decode_part, &scan);
-    arena_free(&scan.memory);
+    numbered_scan_records(state, KEY_PART, version, first, &part_schema, visit, context);
 }
 
 typedef struct {
@@ -156,9 +121,10 @@ typedef struct {
     size_t parts_since_latest;
 } joining;
 
-static bool join_part(void *context, uint64_t number, const content *part)
+static bool join_part(void *context, uint64_t number, const void *record)
 {
     joining *self = context;
+    const content *part = record;
     content *whole = &self->joined.whole;
     /* Empty parts must not give two entries the same offset. */
     if (self->parts_since_latest >= PARTS_PER_INDEX_ENTRY && whole->size > self->latest.offset) {
@@ -187,14 +153,8 @@ joined_parts content_join(editor *edit, bytes version)
 
 void content_put_index(editor *edit, bytes version, const joined_parts *joined)
 {
-    const index_entry *entries = (const void *)joined->index.data;
-    size_t count = joined->index.size / sizeof *entries;
-    for (size_t i = 0; i < count; i++) {
-        store_key key;
-        uint64_t end = i + 1 < count ? entries[i + 1].offset : UINT64_MAX;
-        batch_put(edit->changes, numbered_key(&key, KEY_PART_INDEX, version, end),
-                  bytes_at(&entries[i], sizeof *entries));
-    }
+    index_put(edit->changes, KEY_PART_INDEX, version, buffer_bytes(&joined->index),
+              sizeof(index_entry));
 }
 
 /* ---- Layouts --------------------------------------------------------------------------------- */
@@ -206,17 +166,11 @@ static bool read_whole(view *state, bytes version, content *out)
                          &whole_schema, out);
 }
 
-typedef struct {
-    uint64_t wanted;
-    uint64_t offset; /* of the first run that is kept */
-    run *runs;
-    size_t count;
-} laying_out;
-
-static bool lay_out_part(void *context, uint64_t number, const content *part)
+static bool lay_out_part(void *context, uint64_t number, const void *record)
 {
     (void)number;
-    laying_out *self = context;
+    layout *self = context;
+    const content *part = record;
     for (size_t i = 0; i < part->runs.count && self->count < LAYOUT_RUNS_MAX; i++) {
         const run *next = &part->runs.items[i];
         if (self->count == 0 && self->offset + next->length <= self->wanted)
@@ -227,40 +181,20 @@ static bool lay_out_part(void *context, uint64_t number, const content *part)
     return self->count < LAYOUT_RUNS_MAX;
 }
 
-static bool take_index_entry(void *context, bytes key, bytes value)
-{
-    (void)key;
-    memcpy(context, value.data, MIN(value.size, sizeof(index_entry)));
-    return false;
-}
-
-static bool lay_out(view *state, bytes version, laying_out *self)
+bool content_lay_out(bytes version, layout *self)
 {
     content whole;
-    if (read_whole(state, version, &whole)) {
+    if (read_whole(self->state, version, &whole)) {
         lay_out_part(self, 0, &whole);
         return true;
     }
-    index_entry start = {.offset = UINT64_MAX};
-    scan_numbered(state, KEY_PART_INDEX, version, MIN(self->wanted, UINT64_MAX - 1) + 1,
-                  take_index_entry, &start);
-    if (start.offset == UINT64_MAX)
+    index_entry start;
+    uint64_t within = self->count ? 0 : self->wanted - self->offset;
+    if (!index_find(self->state, KEY_PART_INDEX, version, within, &start, sizeof start))
         return false;
-    self->offset = start.offset;
-    scan_parts(state, version, start.first_part, lay_out_part, self);
+    self->offset += start.offset;
+    scan_parts(self->state, version, start.first_part, lay_out_part, self);
     return true;
-}
-
-shoal_status content_layout(view *state, const layout_item *item, layout_result *out,
-                            shoal_error *error)
-{
-    laying_out self = {.wanted = item->offset,
-                       .runs = arena_new(view_memory(state), LAYOUT_RUNS_MAX * sizeof(run))};
-    if (item->version.size != ID_SIZE || !lay_out(state, item->version, &self))
-        return error_set(error, SHOAL_CHANGED,
-                         "the file was removed or replaced, and its bytes have been reclaimed");
-    *out = (layout_result){self.offset, {self.runs, self.count}};
-    return SHOAL_OK;
 }
 
 /* ---- Reclaiming ------------------------------------------------------------------------------ */
@@ -275,22 +209,16 @@ bool content_reclaim_whole(editor *edit, bytes version)
     return true;
 }
 
-static bool delete_key(void *changes, bytes key, bytes value)
-{
-    (void)value;
-    batch_delete(changes, key);
-    return true;
-}
-
 typedef struct {
     editor *edit;
     chore *work;
     size_t budget;
 } reclaiming;
 
-static bool reclaim_part(void *context, uint64_t number, const content *part)
+static bool reclaim_part(void *context, uint64_t number, const void *record)
 {
     reclaiming *self = context;
+    const content *part = record;
     store_key key;
     batch_delete(self->edit->changes, numbered_key(&key, KEY_PART, self->work->id, number));
     live_set_release(self->edit->changes, part->runs);
@@ -298,13 +226,11 @@ static bool reclaim_part(void *context, uint64_t number, const content *part)
     return --self->budget > 0;
 }
 
-bool content_reclaim(editor *edit, chore *self, size_t *budget)
+bool content_reclaim_parts(editor *edit, chore *self, size_t *budget)
 {
-    if (content_reclaim_whole(edit, self->id))
-        return true;
     /* The index goes first, so that no layout is ever made from some of the parts. */
     if (self->number == 0)
-        scan_numbered(edit->state, KEY_PART_INDEX, self->id, 0, delete_key, edit->changes);
+        index_delete(edit->changes, KEY_PART_INDEX, self->id);
     reclaiming parts = {edit, self, *budget};
     scan_parts(edit->state, self->id, self->number, reclaim_part, &parts);
     *budget = parts.budget;

@@ -33,12 +33,20 @@ typedef struct {
 joined_parts content_join(editor *edit, bytes version);
 void content_put_index(editor *edit, bytes version, const joined_parts *joined);
 
-/* The runs are in view_memory(). */
-shoal_status content_layout(view *state, const layout_item *item, layout_result *out,
-                            shoal_error *error);
+/* Gathers up to LAYOUT_RUNS_MAX runs of a file, from the one that holds the offset `wanted`. */
+typedef struct {
+    view *state;
+    uint64_t wanted;
+    uint64_t offset; /* of the first run that is kept; until there is one, of what comes next */
+    run *runs;
+    size_t count;
+} layout;
+
+/* Adds a version's runs as the file's next. False if there is no such version. */
+bool content_lay_out(bytes version, layout *self);
 
 /* Reclaims a file that was committed at once. False if `version` is not one. */
 bool content_reclaim_whole(editor *edit, bytes version);
 
-chore_function content_reclaim;      /* CHORE_FILE */
-chore_function content_reclaim_runs; /* CHORE_RUNS */
+chore_function content_reclaim_parts; /* CHORE_FILE, for an upload */
+chore_function content_reclaim_runs;  /* CHORE_RUNS */

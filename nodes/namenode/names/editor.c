@@ -70,8 +70,7 @@ entry editor_new_directory(editor *self)
     return (entry){.info = {.type = SHOAL_DIRECTORY,
                             .mtime_ns = self->now_ns,
                             .version = editor_new_version(self)},
-                   .directory = ROOT_DIRECTORY + ++counters_edit(self->changes)->directories,
-                   .only_a_parent = true};
+                   .directory = ROOT_DIRECTORY + ++counters_edit(self->changes)->directories};
 }
 
 static void put_entry(editor *self, uint64_t parent, bytes name, const entry *item)
@@ -96,8 +95,15 @@ void editor_plant_root(editor *self)
     change_shape(self);
 }
 
-void editor_update(editor *self, const place *where)
+void editor_update(editor *self, place *where, bool is_marker)
 {
+    if (entry_is_directory(&where->entry) && where->entry.info.is_marker != is_marker) {
+        where->entry.info.is_marker = is_marker;
+        for (size_t i = 0; i < where->depth; i++) {
+            directory_totals *totals = totals_edit(self->changes, where->parents[i]);
+            totals->markers = is_marker ? totals->markers + 1 : totals->markers - 1;
+        }
+    }
     put_entry(self, place_parent(where), where->name, &where->entry);
 }
 
@@ -107,14 +113,6 @@ static void add_child(editor *self, uint64_t parent, bytes name, const entry *it
     directory_totals *totals = totals_edit(self->changes, parent);
     totals->children++;
     totals->subdirectories += entry_is_directory(item);
-}
-
-/* What an entry counts for in the totals of each directory above it. */
-static directory_totals weight_of(editor *self, const entry *item)
-{
-    if (entry_is_directory(item))
-        return totals_read(self->state, item->directory);
-    return (directory_totals){.files = 1, .bytes = item->info.size};
 }
 
 void editor_attach(editor *self, place *where, const entry *item)
@@ -127,13 +125,14 @@ void editor_attach(editor *self, place *where, const entry *item)
     }
     add_child(self, place_parent(where), where->name, item);
 
-    directory_totals weight = weight_of(self, item);
+    directory_totals weight = entry_weight(self->state, item);
     bytes below = where->path;
     for (size_t i = 0; i < where->depth; i++) {
         directory_totals *totals = totals_edit(self->changes, where->parents[i]);
         totals->files += weight.files;
         totals->bytes += weight.bytes;
-        totals->reach = MAX(totals->reach, below.size + weight.reach);
+        totals->markers += weight.markers;
+        totals->reach = MAX(totals->reach, (uint32_t)below.size + weight.reach);
         path_next(&below, &name);
     }
 }
@@ -145,11 +144,12 @@ void editor_detach(editor *self, place *where)
     batch_delete(self->changes, entry_key(&key, place_parent(where), where->name, is_directory));
     where->found = false;
 
-    directory_totals weight = weight_of(self, &where->entry);
+    directory_totals weight = entry_weight(self->state, &where->entry);
     for (size_t i = 0; i < where->depth; i++) {
         directory_totals *totals = totals_edit(self->changes, where->parents[i]);
         totals->files -= weight.files;
         totals->bytes -= weight.bytes;
+        totals->markers -= weight.markers;
     }
     directory_totals *parent = totals_edit(self->changes, place_parent(where));
     parent->subdirectories -= is_directory;

@@ -56,8 +56,8 @@ void editor_attach(editor *self, place *where, const entry *item);
 /* Takes away what is at `where`, and leaves its contents to the caller. */
 void editor_detach(editor *self, place *where);
 
-/* Stores `where->entry` again, after a change that no total depends on. */
-void editor_update(editor *self, const place *where);
+/* Stores `where->entry` again, with new details. Only a directory becomes a marker. */
+void editor_update(editor *self, place *where, bool is_marker);
 
 /* Numbers that are kept in the store. */
 typedef struct {
@@ -66,11 +66,20 @@ typedef struct {
 } queue_position;
 
 typedef struct {
+    uint64_t files;
+    uint64_t bytes;
+    uint64_t latest_ms;  /* the time of the newest item */
+    uint64_t emptied_ms; /* the items up to this time are gone */
+} trash_totals;
+
+typedef struct {
     uint64_t directories;
     uint64_t chores;
     uint64_t sessions; /* that exist now */
     queue_position garbage_head;
     queue_position expiry_head;
+    queue_position trash_head;
+    trash_totals trash;
 } counters;
 
 counters counters_read(view *state);

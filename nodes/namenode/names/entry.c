@@ -4,7 +4,6 @@ static const wire_field entry_fields[] = {
     WIRE_NESTED(entry, info, WIRE_STRUCT, &entry_info_schema),
     WIRE_NESTED(entry, runs, WIRE_LIST, &run_schema),
     WIRE_FIELD(entry, directory, WIRE_U64),
-    WIRE_FIELD(entry, only_a_parent, WIRE_BOOL),
 };
 const wire_schema entry_schema = WIRE_SCHEMA(entry, entry_fields);
 
@@ -33,6 +32,20 @@ bytes entry_key(store_key *key, uint64_t parent, bytes name, bool is_directory)
     return is_directory ? key_add(key, bytes_of("/")) : file_key;
 }
 
+bytes key_add_with_id(store_key *key, bytes path, bytes id)
+{
+    key_add(key, path);
+    key_add(key, bytes_at("", 1));
+    return key_add(key, id);
+}
+
+bytes key_split_at_id(bytes key, size_t start, bytes *id)
+{
+    assert(key.size > start + ID_SIZE);
+    *id = bytes_slice(key, key.size - ID_SIZE, ID_SIZE);
+    return bytes_slice(key, start, key.size - start - 1 - ID_SIZE);
+}
+
 bool entry_decode(view *state, bytes value, entry *out)
 {
     return record_decode(state, value, &entry_schema, out);
@@ -52,6 +65,15 @@ entry_info entry_describe(view *state, const entry *self)
         info.size = totals.bytes;
     }
     return info;
+}
+
+directory_totals entry_weight(view *state, const entry *self)
+{
+    if (!entry_is_directory(self))
+        return (directory_totals){.files = 1, .bytes = self->info.size};
+    directory_totals weight = totals_read(state, self->directory);
+    weight.markers += self->info.is_marker;
+    return weight;
 }
 
 directory_totals totals_read(view *state, uint64_t directory)

@@ -15,7 +15,6 @@ typedef struct {
     entry_info info; /* a directory's size and files are zero here: see entry_describe() */
     run_list runs;
     uint64_t directory; /* its ID, if it is one. An ID is never used again */
-    bool only_a_parent; /* a directory that nobody asked for by name */
 } entry;
 
 /* Apart from the entry, so that each change below a directory costs it one addition in place. */
@@ -24,7 +23,8 @@ typedef struct {
     uint64_t bytes;          /* of those */
     uint64_t children;       /* entries directly in it */
     uint64_t subdirectories; /* those of them that are directories */
-    uint64_t reach;          /* no path below it is longer than its own by more than this */
+    uint32_t markers;        /* directories that were asked for by name, at any depth */
+    uint32_t reach;          /* no path below it is longer than its own by more than this */
 } directory_totals;
 
 static inline bool entry_is_directory(const entry *self)
@@ -42,11 +42,19 @@ bool entry_decode(view *state, bytes value, entry *out);
 /* What clients are told. */
 entry_info entry_describe(view *state, const entry *self);
 
+/* What it counts for in the totals of each directory above it. */
+directory_totals entry_weight(view *state, const entry *self);
+
 directory_totals totals_read(view *state, uint64_t directory);
 directory_totals *totals_edit(batch *changes, uint64_t directory);
 void totals_delete(batch *changes, uint64_t directory);
 
 extern const wire_schema entry_schema;
+
+/* For the records of a path that has several, each with an ID: the path, a NUL, and then the ID, so
+ * that they sort by path first. The second gives the path, which is at `start` in the key. */
+bytes key_add_with_id(store_key *key, bytes path, bytes id);
+bytes key_split_at_id(bytes key, size_t start, bytes *id);
 
 /* wire_decode() into view_memory(). False if `value` is absent; if it is malformed the view fails
  * as well. */

@@ -1,9 +1,11 @@
 #include "nodes/namenode/names/files.h"
 
+#include "nodes/namenode/names/bucket.h"
+#include "nodes/namenode/names/multipart.h"
 #include "src/base/text.h"
 #include "src/protocol/path.h"
 
-static shoal_status check_version(const place *where, bytes wanted, shoal_error *error)
+shoal_status place_check_version(const place *where, bytes wanted, shoal_error *error)
 {
     if (!wanted.data || (where->found && bytes_equal(where->entry.info.version, wanted)))
         return SHOAL_OK;
@@ -16,7 +18,7 @@ static shoal_status find_version(editor *edit, bytes path, bytes if_version, pla
                                  shoal_error *error)
 {
     shoal_status status = tree_find(&edit->tree, path, out, error);
-    return status == SHOAL_OK ? check_version(out, if_version, error) : status;
+    return status == SHOAL_OK ? place_check_version(out, if_version, error) : status;
 }
 
 static bool has_children(editor *edit, const entry *item)
@@ -35,12 +37,19 @@ static void abandon(editor *edit, const entry *item, uint64_t time_ms)
         totals_delete(edit->changes, item->directory);
 }
 
-static void vacate(editor *edit, place *where)
+void removal_abandon(editor *edit, bytes path, const entry *item)
+{
+    abandon(edit, item, edit->now_ms);
+    if (entry_is_directory(item) && path_parent(path).size == 1)
+        multiparts_abandon(edit, item->directory);
+}
+
+void place_vacate(editor *edit, place *where)
 {
     if (!where->found)
         return;
     editor_detach(edit, where);
-    abandon(edit, &where->entry, edit->now_ms);
+    removal_abandon(edit, where->path, &where->entry);
 }
 
 static void set_details(entry_info *info, const naming *name)
@@ -50,7 +59,7 @@ static void set_details(entry_info *info, const naming *name)
         info->mtime_ns = name->mtime_ns.value;
 }
 
-static change_result result_for(const entry *item)
+change_result change_result_for(const entry *item)
 {
     return (change_result){
         .version = item->info.version, .size = item->info.size, .crc32c = item->info.crc32c};
@@ -58,27 +67,56 @@ static change_result result_for(const entry *item)
 
 /* ---- New files ------------------------------------------------------------------------------- */
 
+shoal_status naming_check_conditions(const naming *name, const place *where, shoal_error *error)
+{
+    if (where->found && !name->overwrite && !name->if_version.data)
+        return path_failure(error, SHOAL_EXISTS, where->path, "already exists");
+    return place_check_version(where, name->if_version, error);
+}
+
+static shoal_status check_piece(editor *edit, const naming *name, shoal_error *error)
+{
+    if (name->part < 1 || name->part > SHOAL_MULTIPART_MAX)
+        return error_set(error, SHOAL_INVALID, "a multipart's parts are numbered from 1 to %d",
+                         SHOAL_MULTIPART_MAX);
+    multipart target;
+    return multipart_find(&edit->tree, name->path, name->id, &target, error);
+}
+
 shoal_status naming_check(editor *edit, const naming *name, place *where, shoal_error *error)
 {
     shoal_status status = attributes_check(name->attributes, error);
-    if (status == SHOAL_OK)
-        status = tree_locate(&edit->tree, name->path, where, error);
     if (status != SHOAL_OK)
         return status;
-    if (where->found && entry_is_directory(&where->entry))
+    if (name->id.data)
+        return check_piece(edit, name, error);
+    status = (name->as_object ? bucket_locate : tree_locate)(&edit->tree, name->path, where, error);
+    if (status != SHOAL_OK)
+        return status;
+    if (!where->found || !entry_is_directory(&where->entry))
+        return naming_check_conditions(name, where, error);
+    if (!name->as_object || entry_counts(edit->state, &where->entry))
         return path_failure(error, SHOAL_IS_A_DIRECTORY, where->path, "is a directory");
-    if (where->found && !name->overwrite && !name->if_version.data)
-        return path_failure(error, SHOAL_EXISTS, where->path, "already exists");
-    return check_version(where, name->if_version, error);
+
+    /* It is there to be replaced, but not for the conditions to see. */
+    where->found = false;
+    status = naming_check_conditions(name, where, error);
+    where->found = true;
+    return status;
 }
 
 static change_result give_name(editor *edit, const naming *name, place *where, entry *item)
 {
     item->info.mtime_ns = edit->now_ns;
     set_details(&item->info, name);
-    vacate(edit, where);
-    editor_attach(edit, where, item);
-    return result_for(item);
+    multipart target;
+    if (!name->id.data) {
+        place_vacate(edit, where);
+        editor_attach(edit, where, item);
+    } else if (multipart_find(&edit->tree, name->path, name->id, &target, NULL) == SHOAL_OK) {
+        multipart_add_piece(edit, &target, name->part, &item->info);
+    }
+    return change_result_for(item);
 }
 
 change_result naming_apply(editor *edit, const naming *name, place *where, bytes version,
@@ -98,8 +136,8 @@ static shoal_status check_link(const commit_item *item, shoal_error *error)
                          SHOAL_PATH_MAX, item->target.size);
     if (item->target.size == 0 || memchr(item->target.data, 0, item->target.size))
         return error_set(error, SHOAL_INVALID, "a link's target cannot be empty or hold a NUL");
-    if (item->extents.count)
-        return error_set(error, SHOAL_INVALID, "a link cannot have extents");
+    if (item->extents.count || item->name.id.data)
+        return error_set(error, SHOAL_INVALID, "a link cannot have extents, or be a part");
     return SHOAL_OK;
 }
 
@@ -132,6 +170,20 @@ shoal_status change_commit(editor *edit, const void *item, change_result *result
 
 /* ---- Directories and attributes -------------------------------------------------------------- */
 
+change_result naming_mark_directory(editor *edit, const naming *name, place *where)
+{
+    if (!where->found)
+        where->entry = editor_new_directory(edit);
+    set_details(&where->entry.info, name);
+    if (where->found) {
+        editor_update(edit, where, true);
+    } else {
+        where->entry.info.is_marker = true;
+        editor_attach(edit, where, &where->entry);
+    }
+    return change_result_for(&where->entry);
+}
+
 shoal_status change_mkdir(editor *edit, const void *item, change_result *result, shoal_error *error)
 {
     const naming *name = &((const naming_item *)item)->name;
@@ -144,18 +196,9 @@ shoal_status change_mkdir(editor *edit, const void *item, change_result *result,
     if (where.found && !entry_is_directory(&where.entry))
         return path_failure(error, SHOAL_EXISTS, where.path, "exists and is not a directory");
 
-    if (!where.found)
-        where.entry = editor_new_directory(edit);
     /* The first mkdir sets the details, even if a file below has got here before it. */
-    if (where.entry.only_a_parent) {
-        where.entry.only_a_parent = false;
-        set_details(&where.entry.info, name);
-        if (where.found)
-            editor_update(edit, &where);
-        else
-            editor_attach(edit, &where, &where.entry);
-    }
-    *result = result_for(&where.entry);
+    *result = where.found && where.entry.info.is_marker ? change_result_for(&where.entry)
+                                                        : naming_mark_directory(edit, name, &where);
     return SHOAL_OK;
 }
 
@@ -170,9 +213,8 @@ shoal_status change_set_attributes(editor *edit, const void *item, change_result
     if (status != SHOAL_OK)
         return status;
     set_details(&where.entry.info, name);
-    where.entry.only_a_parent = false;
-    editor_update(edit, &where);
-    *result = result_for(&where.entry);
+    editor_update(edit, &where, true);
+    *result = change_result_for(&where.entry);
     return SHOAL_OK;
 }
 
@@ -192,6 +234,16 @@ static shoal_status check_replacement(editor *edit, const entry *moved, const pl
     return SHOAL_OK;
 }
 
+shoal_status move_check_reach(editor *edit, const entry *moved, bytes from, bytes to,
+                              shoal_error *error)
+{
+    if (to.size <= from.size || to.size + entry_weight(edit->state, moved).reach <= SHOAL_PATH_MAX)
+        return SHOAL_OK;
+    return error_set(error, SHOAL_TOO_LARGE,
+                     "%s holds, or has held, a path that would be over %d bytes under %s",
+                     text_quote(from).text, SHOAL_PATH_MAX, text_quote(to).text);
+}
+
 static shoal_status check_move(editor *edit, const place *from, const place *to, bool overwrite,
                                shoal_error *error)
 {
@@ -200,11 +252,9 @@ static shoal_status check_move(editor *edit, const place *from, const place *to,
                          text_quote(from->path).text, text_quote(to->path).text);
     if (to->missing.size)
         return path_failure(error, SHOAL_NOT_FOUND, path_parent(to->path), "does not exist");
-    if (entry_is_directory(&from->entry) &&
-        to->path.size + totals_read(edit->state, from->entry.directory).reach > SHOAL_PATH_MAX)
-        return error_set(error, SHOAL_TOO_LARGE,
-                         "%s holds, or has held, a path that would be over %d bytes under %s",
-                         text_quote(from->path).text, SHOAL_PATH_MAX, text_quote(to->path).text);
+    shoal_status status = move_check_reach(edit, &from->entry, from->path, to->path, error);
+    if (status != SHOAL_OK)
+        return status;
     return to->found ? check_replacement(edit, &from->entry, to, overwrite, error) : SHOAL_OK;
 }
 
@@ -224,31 +274,38 @@ shoal_status change_rename(editor *edit, const void *item, change_result *result
         status = check_move(edit, &from, &to, rename->overwrite, error);
         if (status != SHOAL_OK)
             return status;
-        vacate(edit, &to);
+        place_vacate(edit, &to);
         editor_detach(edit, &from);
         editor_attach(edit, &to, &from.entry);
     }
-    *result = result_for(&from.entry);
+    *result = change_result_for(&from.entry);
     return SHOAL_OK;
 }
 
 /* ---- Removing -------------------------------------------------------------------------------- */
 
+shoal_status removal_check(editor *edit, const remove_item *remove, place *where,
+                           shoal_error *error)
+{
+    shoal_status status = find_version(edit, remove->path, remove->if_version, where, error);
+    if (status != SHOAL_OK)
+        return status;
+    if (where->depth == 0)
+        return error_set(error, SHOAL_INVALID, "the root directory cannot be removed");
+    if (!remove->recursive && has_children(edit, &where->entry))
+        return path_failure(error, SHOAL_NOT_EMPTY, where->path, "is not empty");
+    return SHOAL_OK;
+}
+
 shoal_status change_remove(editor *edit, const void *item, change_result *result,
                            shoal_error *error)
 {
-    const remove_item *remove = item;
     place where;
-    shoal_status status = find_version(edit, remove->path, remove->if_version, &where, error);
-    if (status != SHOAL_OK)
-        return status;
-    if (where.depth == 0)
-        return error_set(error, SHOAL_INVALID, "the root directory cannot be removed");
-    if (!remove->recursive && has_children(edit, &where.entry))
-        return path_failure(error, SHOAL_NOT_EMPTY, where.path, "is not empty");
-    vacate(edit, &where);
+    shoal_status status = removal_check(edit, item, &where, error);
+    if (status == SHOAL_OK)
+        place_vacate(edit, &where);
     *result = (change_result){0};
-    return SHOAL_OK;
+    return status;
 }
 
 typedef struct {

@@ -1,13 +1,14 @@
 /*
- * Pages of a directory or of a whole tree. A cursor is the last path given, with '/' after a
- * directory. It marks a place in the order rather than an entry, so it outlives that entry.
+ * Pages of a directory, of a whole tree, or of a bucket's keys. A cursor is the last path passed,
+ * with '/' after a directory. It marks a place in the order rather than an entry, so it outlives
+ * that entry, and any text will do for one.
  */
 #pragma once
 
-#include "nodes/namenode/names/reply_room.h"
-#include "nodes/namenode/names/tree.h"
+#include "nodes/namenode/names/list_page.h"
 
-/* The page is in view_memory(), and its size is taken off `*room`. SHOAL_BUSY if not even one entry
- * fits. */
-shoal_status listing_page(const tree *names, const list_item *item, reply_size *room,
-                          list_result *out, shoal_error *error);
+list_function listing_page;
+list_function listing_keys;
+
+/* For any operation that takes a list_item: one of those, or a listing that is kept elsewhere. */
+list_function *listing_for(const operation *op);

@@ -6,6 +6,10 @@ const route names_routes[] = {
     {&op_lookup, serve_lookup, ACCESS_READER, .on_processor = true},
     {&op_layout, serve_layout, ACCESS_READER, .on_processor = false},
     {&op_list, serve_list, ACCESS_READER, .on_processor = false},
+    {&op_list_keys, serve_list, ACCESS_READER, .on_processor = false},
+    {&op_list_multiparts, serve_list, ACCESS_READER, .on_processor = false},
+    {&op_list_parts, serve_list, ACCESS_READER, .on_processor = false},
+    {&op_trash_list, serve_list, ACCESS_READER, .on_processor = false},
     {&op_session, serve_change, ACCESS_WRITER, .on_processor = true, .unmetered = true},
     {&op_commit, serve_change, ACCESS_WRITER, .on_processor = true},
     {&op_mkdir, serve_change, ACCESS_WRITER, .on_processor = true},
@@ -17,6 +21,12 @@ const route names_routes[] = {
     {&op_upload_renew, serve_change, ACCESS_WRITER, .on_processor = true},
     {&op_upload_abort, serve_change, ACCESS_WRITER, .on_processor = true},
     {&op_upload_commit, serve_change, ACCESS_WRITER, .on_processor = true},
+    {&op_remove_marker, serve_change, ACCESS_WRITER, .on_processor = true},
+    {&op_trash_restore, serve_change, ACCESS_WRITER, .on_processor = true},
+    {&op_trash_empty, serve_change, ACCESS_WRITER, .on_processor = true},
+    {&op_multipart_begin, serve_change, ACCESS_WRITER, .on_processor = true},
+    {&op_multipart_complete, serve_change, ACCESS_WRITER, .on_processor = true},
+    {&op_multipart_abort, serve_change, ACCESS_WRITER, .on_processor = true},
     {0},
 };
 
@@ -69,6 +79,9 @@ void names_describe(names *self, arena *memory, cluster_status *status)
     directory_totals totals = totals_read(state, ROOT_DIRECTORY);
     status->files = totals.files;
     status->bytes = totals.bytes;
+    trash_totals trash = counters_read(state).trash;
+    status->trash_files = trash.files;
+    status->trash_bytes = trash.bytes;
 
     shoal_error refusal;
     if (view_failure(state))

@@ -21,7 +21,7 @@ bool names_lack_space(const names *self, shoal_error *refusal);
 
 call_handler serve_lookup;
 call_handler serve_layout;
-call_handler serve_list;
+call_handler serve_list;   /* and the other listings */
 call_handler serve_change; /* and op_session */
 
 shoal_status reclaimer_start(names *owner, reclaimer **out, shoal_error *error);

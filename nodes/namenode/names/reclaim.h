@@ -1,12 +1,15 @@
 /*
- * Background work: frees what has lost its name, and ends idle sessions, tokens and uploads. It
- * goes in steps small enough to share a batch with clients' changes.
+ * Background work: frees what has lost its name, and ends idle sessions, tokens, uploads and
+ * multiparts, and old trash. It goes in steps small enough to share a batch with clients' changes.
  */
 #pragma once
 
 #include "nodes/namenode/names/chore.h"
 
-/* With `at_once`, garbage is due without waiting for reclaim_after. */
+/* A chore that meets a record that cannot be read changes nothing, and is tried after this long. */
+enum { RECLAIM_RETRY_MS = 3600 * 1000 };
+
+/* With `at_once`, garbage is due without waiting for reclaim_after. The trash never is. */
 bool reclaim_is_due(view *state, const names_settings *settings, uint64_t now_ms, bool at_once);
 
 /* Deals with about `budget` records of each queue. It is not 0. */

@@ -22,6 +22,14 @@ reply_size reply_size_of_entry(bytes name, const entry_info *info, run_list runs
     return size;
 }
 
+reply_size reply_size_of_listed(const list_entry *item)
+{
+    reply_size size = reply_size_of_entry(item->name, &item->info, (run_list){0});
+    size_t values = 1 + list_entry_schema.field_count - FRAMING_VALUES;
+    return (reply_size){size.values + values,
+                        size.bytes + values * VALUE_BYTES_MAX + item->id.size};
+}
+
 bool reply_room_take(reply_size *room, reply_size size)
 {
     if (size.values > room->values || size.bytes > room->bytes)

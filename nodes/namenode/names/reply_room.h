@@ -14,6 +14,7 @@ typedef struct {
 
 /* Upper bounds on what these take when encoded. */
 reply_size reply_size_of_entry(bytes name, const entry_info *info, run_list runs);
+reply_size reply_size_of_listed(const list_entry *item);
 reply_size reply_size_of_runs(run_list runs);
 
 /* False, taking nothing, if `size` does not fit. */

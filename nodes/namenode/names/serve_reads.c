@@ -1,7 +1,7 @@
 #include "nodes/namenode/names/names_private.h"
 
-#include "nodes/namenode/names/content.h"
 #include "nodes/namenode/names/listing.h"
+#include "nodes/namenode/names/pieces.h"
 
 enum {
     PROCESSOR_BYTES_MAX = 64 << 10, /* a longer message would keep other connections waiting */
@@ -14,12 +14,13 @@ typedef union {
     list_result list;
 } read_result;
 
-typedef shoal_status read_function(const tree *from, const void *item, reply_size *room,
-                                   read_result *out, shoal_error *error);
+typedef shoal_status read_function(const tree *from, const operation *op, const void *item,
+                                   reply_size *room, read_result *out, shoal_error *error);
 
-static shoal_status read_lookup(const tree *from, const void *item, reply_size *room,
-                                read_result *out, shoal_error *error)
+static shoal_status read_lookup(const tree *from, const operation *op, const void *item,
+                                reply_size *room, read_result *out, shoal_error *error)
 {
+    (void)op;
     place where;
     shoal_status status = tree_find(from, ((const lookup_item *)item)->path, &where, error);
     if (status != SHOAL_OK)
@@ -29,19 +30,20 @@ static shoal_status read_lookup(const tree *from, const void *item, reply_size *
     return reply_room_take(room, size) ? SHOAL_OK : reply_is_full(error);
 }
 
-static shoal_status read_layout(const tree *from, const void *item, reply_size *room,
-                                read_result *out, shoal_error *error)
+static shoal_status read_layout(const tree *from, const operation *op, const void *item,
+                                reply_size *room, read_result *out, shoal_error *error)
 {
-    shoal_status status = content_layout(from->state, item, &out->layout, error);
+    (void)op;
+    shoal_status status = version_layout(from->state, item, &out->layout, error);
     if (status == SHOAL_OK && !reply_room_take(room, reply_size_of_runs(out->layout.runs)))
         return reply_is_full(error);
     return status;
 }
 
-static shoal_status read_list(const tree *from, const void *item, reply_size *room,
-                              read_result *out, shoal_error *error)
+static shoal_status read_list(const tree *from, const operation *op, const void *item,
+                              reply_size *room, read_result *out, shoal_error *error)
 {
-    return listing_page(from, item, room, &out->list, error);
+    return listing_for(op)(from, item, room, &out->list, error);
 }
 
 /* The part of a call's progress that it takes along from a processor to a worker. */
@@ -55,7 +57,7 @@ static shoal_status read_item(call *incoming, const tree *from, read_function *r
 {
     reading *self = incoming->state;
     size_t before = self->room.bytes;
-    shoal_status status = read(from, call_next(incoming), &self->room, out, error);
+    shoal_status status = read(from, incoming->op, call_next(incoming), &self->room, out, error);
     if (view_failure(from->state))
         return error_copy(error, view_failure(from->state));
     if (status != SHOAL_OK)

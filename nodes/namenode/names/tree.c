@@ -5,7 +5,7 @@
 
 tree tree_of(view *state, directory_cache *cache)
 {
-    tree self = {.state = state, .cache = cache};
+    tree self = {.state = state, .cache = cache, .root = ROOT_DIRECTORY};
     store_key key;
     view_read_fixed(state, key_start(&key, KEY_TREE_SHAPE), &self.shape, sizeof self.shape);
     return self;
@@ -39,14 +39,13 @@ static void locate_root(const tree *self, place *out)
     store_key key;
     if (!entry_read(self->state, entry_key(&key, ABOVE_ROOT, out->name, true), &out->entry))
         out->entry = (entry){.info = {.type = SHOAL_DIRECTORY, .version = {no_version, ID_SIZE}},
-                             .directory = ROOT_DIRECTORY,
-                             .only_a_parent = true};
+                             .directory = ROOT_DIRECTORY};
     out->found = true;
 }
 
 static shoal_status walk_parents(const tree *self, place *out, shoal_error *error)
 {
-    out->parents[out->depth++] = ROOT_DIRECTORY;
+    out->parents[out->depth++] = self->root;
     out->missing = bytes_slice(out->path, 0, out->path.size - out->name.size - 1);
     bytes name;
     for (bytes rest = out->missing; rest.size && path_next(&rest, &name); out->missing = rest) {

@@ -10,6 +10,7 @@ typedef struct {
     view *state;
     directory_cache *cache;
     uint64_t shape;
+    uint64_t root; /* the directory that paths start from */
 } tree;
 
 tree tree_of(view *state, directory_cache *cache);

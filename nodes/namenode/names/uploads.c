@@ -1,5 +1,6 @@
 #include "nodes/namenode/names/uploads.h"
 
+#include "nodes/namenode/names/multipart.h"
 #include "src/base/random.h"
 #include "src/base/text.h"
 
@@ -117,6 +118,15 @@ shoal_status change_upload_abort(editor *edit, const void *item, change_result *
     return status;
 }
 
+static shoal_status check_checksum(optional_int wanted, const content *joined, shoal_error *error)
+{
+    if (!wanted.present || wanted.value == joined->crc32c)
+        return SHOAL_OK;
+    return error_set(error, SHOAL_CORRUPT,
+                     "the parts have the checksum %08" PRIx32 ", not %08" PRIx64, joined->crc32c,
+                     (uint64_t)wanted.value);
+}
+
 shoal_status change_upload_commit(editor *edit, const void *item, change_result *result,
                                   shoal_error *error)
 {
@@ -134,11 +144,8 @@ shoal_status change_upload_commit(editor *edit, const void *item, change_result 
 
     bytes version = arena_copy(view_memory(edit->state), bytes_at(target.version, ID_SIZE));
     joined_parts joined = content_join(edit, version);
-    if (commit->crc32c.present && commit->crc32c.value != joined.whole.crc32c) {
-        status = error_set(error, SHOAL_CORRUPT,
-                           "the parts have the checksum %08" PRIx32 ", not %08" PRIx64,
-                           joined.whole.crc32c, (uint64_t)commit->crc32c.value);
-    } else {
+    status = check_checksum(commit->crc32c, &joined.whole, error);
+    if (status == SHOAL_OK) {
         forget(edit, commit->upload);
         content_put_index(edit, version, &joined);
         *result = naming_apply(edit, &commit->name, &where, version, &joined.whole);
@@ -158,4 +165,64 @@ bool upload_expire(editor *edit, chore *self, size_t *budget)
     else
         discard(edit, self->id, &target);
     return true;
+}
+
+/* ---- Multiparts ------------------------------------------------------------------------------ */
+
+/* The name that the finished file would take. */
+static naming name_of_whole(const naming *given)
+{
+    naming name = *given;
+    name.as_object = true;
+    name.id = (bytes){0};
+    return name;
+}
+
+shoal_status change_multipart_begin(editor *edit, const void *item, change_result *result,
+                                    shoal_error *error)
+{
+    naming name = name_of_whole(&((const naming_item *)item)->name);
+    name.overwrite = true;
+    place where;
+    shoal_status status = naming_check(edit, &name, &where, error);
+    *result = (change_result){.idle_ms = edit->settings->multipart_expiry_ms};
+    return status == SHOAL_OK ? multipart_begin(edit, &name, &result->upload, error) : status;
+}
+
+shoal_status change_multipart_complete(editor *edit, const void *item, change_result *result,
+                                       shoal_error *error)
+{
+    const multipart_complete_item *complete = item;
+    naming name = name_of_whole(&complete->name);
+    multipart target;
+    place where;
+    shoal_status status = multipart_find(&edit->tree, name.path, complete->name.id, &target, error);
+    if (status == SHOAL_OK)
+        status = naming_check(edit, &name, &where, error);
+    if (status != SHOAL_OK)
+        return status;
+
+    joined_pieces joined;
+    status = pieces_join(edit, target.version, complete->chosen, &joined, error);
+    if (status == SHOAL_OK)
+        status = check_checksum(complete->crc32c, &joined.whole, error);
+    if (status == SHOAL_OK) {
+        multipart_forget(edit, &target);
+        pieces_put_joined(edit, target.version, &joined);
+        *result = naming_apply(edit, &name, &where, target.version, &joined.whole);
+    }
+    joined_pieces_free(&joined);
+    return status;
+}
+
+shoal_status change_multipart_abort(editor *edit, const void *item, change_result *result,
+                                    shoal_error *error)
+{
+    const naming *name = &((const naming_item *)item)->name;
+    multipart target;
+    shoal_status status = multipart_find(&edit->tree, name->path, name->id, &target, error);
+    if (status == SHOAL_OK)
+        multipart_discard(edit, &target);
+    *result = (change_result){0};
+    return status;
 }

@@ -1,0 +1,20 @@
+/*
+ * The trash. An item is the entry of a removed file or tree, kept by its path and its ID, outside
+ * the tree. Nothing below a removed directory is touched, so removing, restoring and emptying each
+ * cost the same whatever they move.
+ */
+#pragma once
+
+#include "nodes/namenode/names/files.h"
+#include "nodes/namenode/names/list_page.h"
+
+change_function change_remove_to_trash; /* remove, with `to_trash` */
+change_function change_trash_restore;
+change_function change_trash_empty;
+
+list_function trash_list;
+
+/* Items that were removed no later than this are to be discarded. */
+uint64_t trash_due_ms(view *state, const names_settings *settings, uint64_t now_ms);
+
+chore_function trash_expire; /* CHORE_TRASH */
