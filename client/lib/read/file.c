@@ -22,6 +22,7 @@ void info_from_entry(const entry_info *entry, arena *memory, shoal_info *out)
         .crc32c = entry->crc32c,
         .target = entry->type == SHOAL_LINK ? keep_text(memory, entry->target) : NULL,
         .attribute_count = entry->attributes.count,
+        .is_marker = entry->is_marker,
     };
     id_to_text(entry->version, out->version);
     if (out->attribute_count == 0)

@@ -1,4 +1,4 @@
-/* The jobs that are one question to the NameNode: stat, open and list. */
+/* The jobs that are one question to the NameNode: stat, open and the listings. */
 #include "client/lib/query.h"
 #include "client/lib/read/file.h"
 
@@ -60,7 +60,12 @@ static void keep_page(job *self, const list_result *page)
         const list_entry *entry = &page->entries.items[i];
         info_from_entry(&entry->info, &self->memory, &entries[i]);
         entries[i].name = (const char *)arena_copy(&self->memory, entry->name).data;
+        id_to_text(entry->id, entries[i].id);
+        entries[i].removed_ns = entry->removed_ns;
+        entries[i].part = entry->part;
+        entries[i].offset = entry->offset;
     }
+    info_from_entry(&page->whole, &self->memory, &self->result.info);
     self->result.entries = entries;
     self->result.entry_count = page->entries.count;
     self->result.next = (const char *)arena_copy(&self->memory, page->next).data;
@@ -74,13 +79,27 @@ static void on_page(query *asked, const void *result, const shoal_error *error)
     job_finish(self, error);
 }
 
+static const operation *const listings[] = {
+    [SHOAL_LIST] = &op_list,
+    [SHOAL_TRASH_LIST] = &op_trash_list,
+    [SHOAL_LIST_KEYS] = &op_list_keys,
+    [SHOAL_LIST_MULTIPARTS] = &op_list_multiparts,
+    [SHOAL_LIST_PARTS] = &op_list_parts,
+};
+
 static void send_list(job *base)
 {
     question_job *self = CONTAINER_OF(base, question_job, job);
     const terms *wanted = &base->terms;
-    self->item.list =
-        (list_item){wanted->name.path, wanted->after, wanted->limit, wanted->recursive};
-    query_send(&self->query, base->client, &op_list, &self->item, on_page);
+    self->item.list = (list_item){.path = wanted->name.path,
+                                  .after = wanted->after,
+                                  .limit = wanted->limit,
+                                  .recursive = wanted->recursive,
+                                  .prefix = wanted->prefix,
+                                  .id = wanted->name.id,
+                                  .part = wanted->name.part,
+                                  .version = wanted->name.if_version};
+    query_send(&self->query, base->client, listings[wanted->op], &self->item, on_page);
 }
 
 static void interrupt(job *base, shoal_error *why)
