@@ -112,3 +112,11 @@ const char *xml_child_text(const xml_element *self, const char *name)
             return child->text;
     return NULL;
 }
+
+size_t xml_count(const xml_element *self, const char *name)
+{
+    size_t count = 0;
+    for (const xml_element *child = self ? self->first : NULL; child; child = child->next)
+        count += xml_is(child, name);
+    return count;
+}

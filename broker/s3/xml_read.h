@@ -30,3 +30,6 @@ bool xml_is(const xml_element *self, const char *name);
 
 /* The text of the first child with that name, or NULL. */
 const char *xml_child_text(const xml_element *self, const char *name);
+
+/* How many children have that name. `self` may be NULL. */
+size_t xml_count(const xml_element *self, const char *name);
