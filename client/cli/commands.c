@@ -4,12 +4,14 @@
 #include "client/cli/bench/bench.h"
 #include "client/cli/copy/commands.h"
 #include "client/cli/local/commands.h"
+#include "client/cli/names/bucket.h"
 #include "client/cli/names/commands.h"
 #include "client/cli/setup/commands.h"
 #include "client/cli/status/commands.h"
 
 const command *const commands[] = {
-    &up_command,    &down_command, &put_command,    &get_command,  &cat_command,   &ls_command,
-    &stat_command,  &du_command,   &mkdir_command,  &mv_command,   &rm_command,    &status_command,
-    &check_command, &node_command, &keygen_command, &init_command, &bench_command, NULL,
+    &up_command,     &down_command,   &put_command,   &get_command,   &cat_command,
+    &ls_command,     &stat_command,   &du_command,    &mkdir_command, &mv_command,
+    &rm_command,     &status_command, &check_command, &node_command,  &bucket_command,
+    &keygen_command, &init_command,   &bench_command, NULL,
 };
