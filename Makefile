@@ -25,10 +25,13 @@ sources = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 
 SERVER_SHARED := $(call sources,src/server) src/base/log.c
-LIB_OBJECTS := $(call objects,$(filter-out $(SERVER_SHARED),$(call sources,src client/lib)))
-SERVER_OBJECTS := $(call objects,$(SERVER_SHARED) \
+PROGRAMS_SHARED := $(call sources,src/json)
+LIB_OBJECTS := $(call objects,$(filter-out $(SERVER_SHARED) $(PROGRAMS_SHARED), \
+	$(call sources,src client/lib)))
+SERVER_OBJECTS := $(call objects,$(SERVER_SHARED) $(PROGRAMS_SHARED) \
 	$(filter-out nodes/shoald.c,$(call sources,nodes broker)))
-CLI_OBJECTS := $(call objects,$(filter-out client/cli/main.c,$(call sources,client/cli)))
+CLI_OBJECTS := $(call objects,$(PROGRAMS_SHARED) \
+	$(filter-out client/cli/main.c,$(call sources,client/cli)))
 
 # The programs and the tests link the same archives, so a test can reach any module.
 LIB_ARCHIVE := $(BUILD)/obj/lib.a
@@ -80,6 +83,7 @@ clean:
 	rm -rf build
 
 include tests/tests.mk
+include broker/dashboard/dashboard.mk
 include tests/chaos/chaos.mk
 include tests/fuzz/fuzz.mk
 include tests/bench/bench.mk

@@ -17,7 +17,8 @@ IN_PARALLEL = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell np
 packages:
 	@$(INSTALL_PACKAGES) build
 
-$(LIB_OBJECTS) $(SERVER_OBJECTS) $(CLI_OBJECTS) $(call objects,client/cli/main.c nodes/shoald.c): \
+$(sort $(LIB_OBJECTS) $(SERVER_OBJECTS) $(CLI_OBJECTS)) \
+		$(call objects,client/cli/main.c nodes/shoald.c): \
 	| $(BUILD)/packages-found
 $(BUILD)/packages-found:
 	@CC="$(CC)" CPPFLAGS="$(CPPFLAGS)" tests/scripts/packages check build
@@ -102,3 +103,4 @@ format:
 	@$(INSTALL_PACKAGES) lint
 	@clang-format -i $(C_FILES)
 	@$(BLACK) $(PYTHON_FILES)
+	@$(MAKE) --no-print-directory format-web

@@ -6,7 +6,6 @@
 
 #include <errno.h>
 #include <signal.h>
-#include <sodium.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -86,30 +85,4 @@ void output_list_add(output_list *self, json_t *element)
 void output_list_end(const output_list *self)
 {
     fputs(self->count == 0 ? "[]" : "\n]", stdout);
-}
-
-void json_set_text(json_t *object, const char *key, bytes text)
-{
-    if (text_is_utf8(text)) {
-        const char *start = text.data ? (const char *)text.data : "";
-        json_object_set_new(object, key, json_stringn(start, text.size));
-        return;
-    }
-    size_t size = sodium_base64_encoded_len(text.size, sodium_base64_VARIANT_ORIGINAL);
-    char *encoded = memory_new(size);
-    char *marked_key = memory_format("%s_base64", key);
-    sodium_bin2base64(encoded, size, text.data, text.size, sodium_base64_VARIANT_ORIGINAL);
-    json_object_set_new(object, marked_key, json_string(encoded));
-    free(marked_key);
-    free(encoded);
-}
-
-char *json_safe_text(bytes text)
-{
-    if (text_is_utf8(text))
-        return memory_text(text);
-    buffer escaped = {0};
-    text_escape(&escaped, text);
-    buffer_append(&escaped, bytes_at("", 1));
-    return (char *)escaped.data;
 }

@@ -4,9 +4,7 @@
  */
 #pragma once
 
-#include "src/base/bytes.h"
-
-#include <jansson.h>
+#include "src/json/convert.h"
 
 /* Turns SIGPIPE into a failed write, so that a command can clean up before it ends. */
 void output_begin(void);
@@ -35,9 +33,3 @@ typedef struct {
 
 void output_list_add(output_list *self, json_t *element); /* frees `element` */
 void output_list_end(const output_list *self);            /* with no newline after it */
-
-/* Sets `key` to `text`; or, if that is not UTF-8, `key` + "_base64" to its encoding. */
-void json_set_text(json_t *object, const char *key, bytes text);
-
-/* For a place with no key to mark: a copy of `text`, escaped if it is not UTF-8. Free it. */
-char *json_safe_text(bytes text);
