@@ -38,6 +38,9 @@ rpc_host *rpc_host_at(rpc *self, peer where);
  */
 rpc_host *rpc_leader_new(rpc *self, peer namenodes);
 
+/* How such a host's failure starts while it finds no leader. What each NameNode said follows. */
+#define RPC_NO_LEADER "no NameNode leads"
+
 typedef enum {
     HOST_CONNECTING, /* for the first time, or to a new leader */
     HOST_CONNECTED,

@@ -68,7 +68,7 @@ static void report_miss(leader_search *self)
     if (refusing && !admitted)
         why = refusing->answer;
     else
-        error_format(&why, SHOAL_UNAVAILABLE, "no NameNode leads: %.*s", (int)text.size,
+        error_format(&why, SHOAL_UNAVAILABLE, RPC_NO_LEADER ": %.*s", (int)text.size,
                      (const char *)text.data);
     buffer_free(&text);
     self->callbacks->missed(self->owner, &why);

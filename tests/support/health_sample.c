@@ -47,9 +47,19 @@ void health_sample_reset(health_sample *self, size_t datanodes)
                     .files = 1234567,
                     .bytes = UINT64_C(3) << 29,
                     .volumes = 12,
+                    .metadata_copies = 3,
                     .nodes = {self->nodes, datanodes + 2}},
         .probes = self->probes,
     };
+}
+
+size_t health_sample_add_standby(health_sample *self)
+{
+    size_t index = self->findings.cluster.nodes.count++;
+    reset_node(self, index, "namenode", bytes_of("namenode2"));
+    self->nodes[0].duty = bytes_of("leader");
+    self->nodes[index].duty = bytes_of("standby");
+    return index;
 }
 
 void health_sample_lose(health_sample *self, size_t node, const char *state)

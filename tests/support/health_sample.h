@@ -22,6 +22,9 @@ int health_sample_teardown(void **state);
 
 void health_sample_reset(health_sample *self, size_t datanodes);
 
+/* Makes node 0 the leader, and gives the number of its standby. */
+size_t health_sample_add_standby(health_sample *self);
+
 /* The NameNode knows that the node is in this state, so the poll did not ask it. */
 void health_sample_lose(health_sample *self, size_t node, const char *state);
 

@@ -41,10 +41,9 @@ void puppet_hang_up(puppet *self)
     open_socket(self);
 }
 
-static void send_reply(puppet_call call, buffer *header, buffer *data)
+static void send_reply(puppet_call call, buffer *header, size_t offset, buffer *data)
 {
     void *socket = call.server->socket;
-    size_t offset = message_finish_reply(header, call.id, 1);
     zmq_send(socket, call.sender.data, call.sender.size, ZMQ_SNDMORE);
     zmq_send(socket, header->data + offset, header->size - offset, data->size ? ZMQ_SNDMORE : 0);
     if (data->size)
@@ -59,7 +58,7 @@ void puppet_answer(puppet_call call, const void *result)
     buffer data = {0};
     message_begin(&header);
     wire_put(&header, &data, call.op->result, result);
-    send_reply(call, &header, &data);
+    send_reply(call, &header, message_finish_reply(&header, call.id, 1), &data);
 }
 
 void puppet_refuse(puppet_call call, shoal_status status, const char *sentence)
@@ -69,7 +68,15 @@ void puppet_refuse(puppet_call call, shoal_status status, const char *sentence)
     buffer header = {0};
     message_begin(&header);
     message_put_failure(&header, &failure);
-    send_reply(call, &header, &(buffer){0});
+    send_reply(call, &header, message_finish_reply(&header, call.id, 1), &(buffer){0});
+}
+
+void puppet_abort(puppet_call call, shoal_status status, const char *sentence)
+{
+    shoal_error failure;
+    error_format(&failure, status, "%s", sentence);
+    buffer header = {0};
+    send_reply(call, &header, message_finish_failure(&header, call.id, &failure), &(buffer){0});
 }
 
 /* Gives the sender, the header and the data. False if there is no message. */
@@ -101,6 +108,10 @@ static bool receive(puppet *self, const operation *op, puppet_call *out)
     ASSERT_OK(message_get_request(&header, &request, &error), &error);
     if (bytes_equal(request.operation, bytes_of(op_ping.name))) {
         puppet_answer((puppet_call){self, frames[0], request.id, &op_ping, NULL}, NULL);
+        return false;
+    }
+    if (op != &op_leader && bytes_equal(request.operation, bytes_of(op_leader.name))) {
+        puppet_answer((puppet_call){self, frames[0], request.id, &op_leader, NULL}, &self->duty);
         return false;
     }
     if (!bytes_equal(request.operation, bytes_of(op->name)) || request.count != 1)

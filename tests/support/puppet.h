@@ -9,6 +9,7 @@
 
 typedef struct {
     char address[32];
+    leader_result duty; /* what it says by itself when asked whether it leads */
 
     /* Private. */
     void *context;
@@ -39,6 +40,7 @@ puppet_call puppet_expect_any(puppet *all, size_t count, const operation *op);
 
 void puppet_answer(puppet_call call, const void *result);
 void puppet_refuse(puppet_call call, shoal_status status, const char *sentence);
+void puppet_abort(puppet_call call, shoal_status status, const char *sentence); /* the message */
 
 static inline peer puppet_peer(const puppet *self)
 {

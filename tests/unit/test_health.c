@@ -1,3 +1,4 @@
+#include "src/net/rpc.h"
 #include "tests/support/health_sample.h"
 #include "tests/support/test.h"
 
@@ -53,6 +54,46 @@ static void frozen_node_is_silent(void **state)
     sample->probes[1].status = SHOAL_TIMEOUT;
     assert_verdict(sample, "degraded", "datanode1 is not answering", "frozen");
     assert_string_equal(state_of(sample, 1), "silent");
+}
+
+static void lost_standby_degrades_health_and_lag_alone_does_not(void **state)
+{
+    health_sample *sample = *state;
+    size_t standby = health_sample_add_standby(sample);
+    sample->nodes[standby].lag_batches = 900;
+    assert_verdict(sample, "ok", "Your data is safe:", "(absent)");
+    assert_string_equal(text(sample->report.leader), "namenode");
+    assert_int_equal(sample->report.nodes.items[standby].lag_batches.value, 900);
+
+    sample->probes[standby].status = SHOAL_UNAVAILABLE;
+    assert_verdict(sample, "degraded", "namenode2 is down", "catches up");
+    assert_false(sample->report.nodes.items[standby].lag_batches.present);
+
+    sample->probes[standby].status = SHOAL_OK;
+    sample->findings.cluster.failover_problem = bytes_of("etcd at e:1 is down");
+    assert_verdict(sample, "degraded", "failover is at risk: etcd at e:1 is down.", "etcd");
+}
+
+static void without_a_leader_each_namenode_is_shown_as_it_answers(void **state)
+{
+    health_sample *sample = *state;
+    size_t standby = health_sample_add_standby(sample);
+    sample->findings.failure = (shoal_error){SHOAL_UNAVAILABLE, RPC_NO_LEADER ": b:1 stands by"};
+    sample->probes[0].status = SHOAL_UNAVAILABLE;
+    assert_verdict(sample, "unreachable", "no NameNode leads: b:1 stands by.", "etcd");
+    assert_null(sample->report.leader.data);
+    assert_string_equal(state_of(sample, 0), "down");
+    assert_string_equal(state_of(sample, standby), "up");
+}
+
+static void lagging_metadata_copy_degrades_health_and_paused_reclaiming_does_not(void **state)
+{
+    health_sample *sample = *state;
+    sample->findings.cluster.reclaim_paused = true;
+    assert_verdict(sample, "ok", "Your data is safe:", "(absent)");
+    assert_true(sample->report.reclaim_paused);
+    sample->findings.cluster.metadata_problem = bytes_of("the metadata copy is 9 s behind");
+    assert_verdict(sample, "degraded", "but the metadata copy is 9 s behind.", "NameNode's disk");
 }
 
 static void losing_as_many_nodes_as_copies_is_never_called_safe(void **state)
@@ -188,6 +229,9 @@ int main(void)
         HEALTH_TEST(single_copy_is_not_called_safe),
         HEALTH_TEST(killed_node_is_down_before_the_namenode_knows),
         HEALTH_TEST(frozen_node_is_silent),
+        HEALTH_TEST(lost_standby_degrades_health_and_lag_alone_does_not),
+        HEALTH_TEST(without_a_leader_each_namenode_is_shown_as_it_answers),
+        HEALTH_TEST(lagging_metadata_copy_degrades_health_and_paused_reclaiming_does_not),
         HEALTH_TEST(losing_as_many_nodes_as_copies_is_never_called_safe),
         HEALTH_TEST(namenode_is_believed_once_it_knows_of_every_loss),
         HEALTH_TEST(drained_node_may_be_off),

@@ -57,7 +57,25 @@ static void report_shows_every_figure_in_eighty_columns(void **state)
         "broker1   up    -        -    -    -   12k 50M 850us 4.2ms     7 0.1.0  now\n"
         "\n"
         "Stored: 1,234,567 files (1.5 GiB) in 12 volumes.\n"
-        "Repair: 4 volumes (600 MiB) left, about 30 s at 20.0 MiB/s.\n");
+        "Repair: 4 volumes (600 MiB) left, about 30 s at 20.0 MiB/s.\n"
+        "Metadata copy: on 3 DataNodes, up to date.\n");
+}
+
+static void report_shows_the_leader_the_lags_and_the_trash(void **state)
+{
+    health_sample *sample = *state;
+    sample->nodes[health_sample_add_standby(sample)].lag_batches = 1200;
+    sample->findings.cluster.metadata_lag_ms = 120;
+    sample->findings.cluster.reclaim_paused = true;
+    sample->findings.cluster.trash_files = 2;
+    sample->findings.cluster.trash_bytes = 3 << 20;
+    const char *text = report_on(sample, window(80, SIZE_MAX));
+    ASSERT_CONTAINS(text, "\nnamenode  leader ");
+    ASSERT_CONTAINS(text, "\nnamenode2 standby ");
+    ASSERT_CONTAINS(text, "\nTrash: 2 files (3.0 MiB).\n");
+    ASSERT_CONTAINS(text, "\nMetadata copy: on 3 DataNodes, 120ms behind.\n"
+                          "Failover: 1 standby, 1,200 batches behind.\n"
+                          "Reclaiming is paused since a recovery: run 'shoal reclaim resume'.\n");
 }
 
 static void first_line_of_a_file_has_the_reason_and_the_remedy(void **state)
@@ -165,6 +183,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         HEALTH_TEST(report_shows_every_figure_in_eighty_columns),
         HEALTH_TEST(first_line_of_a_file_has_the_reason_and_the_remedy),
+        HEALTH_TEST(report_shows_the_leader_the_lags_and_the_trash),
         HEALTH_TEST(colour_is_used_only_when_allowed),
         HEALTH_TEST(names_cannot_drive_the_terminal),
         HEALTH_TEST(screen_fits_any_window),

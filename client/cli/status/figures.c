@@ -55,3 +55,9 @@ short_text figure_exact(uint64_t count)
     }
     return out;
 }
+
+short_text figure_milliseconds(optional_int time_ms)
+{
+    return figure_time(
+        (optional_int){time_ms.present, MIN(time_ms.value, INT64_MAX / 1000) * 1000});
+}

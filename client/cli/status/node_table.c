@@ -75,7 +75,7 @@ static short_text contact_figure(optional_int ago_ms)
 {
     if (ago_ms.present && ago_ms.value < 1000)
         return (short_text){"now"};
-    return figure_time((optional_int){ago_ms.present, MIN(ago_ms.value, INT64_MAX / 1000) * 1000});
+    return figure_milliseconds(ago_ms);
 }
 
 static short_text figure_of(const health_node *node, column which)
@@ -108,8 +108,9 @@ static short_text figure_of(const health_node *node, column which)
 /* It may point into `room`. */
 static bytes text_of(const health_node *node, column which, short_text *room)
 {
+    bytes state = node->duty.data ? node->duty : node->state;
     const bytes words[COLUMN_COUNT] = {
-        [COLUMN_NODE] = node->name,       [COLUMN_STATE] = node->state,
+        [COLUMN_NODE] = node->name,       [COLUMN_STATE] = state,
         [COLUMN_ADDRESS] = node->address, [COLUMN_RACK] = node->rack,
         [COLUMN_VERSION] = node->version,
     };

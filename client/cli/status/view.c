@@ -77,6 +77,43 @@ static void draw_repair(canvas *out, const health_report *report)
         ending((int64_t)repair->volumes), text_size(repair->bytes).text, estimate);
 }
 
+static void draw_standbys(canvas *out, const health_report *report)
+{
+    size_t standbys = 0;
+    int64_t lag = 0;
+    for (size_t i = 0; i < report->nodes.count; i++) {
+        optional_int behind = report->nodes.items[i].lag_batches;
+        standbys += behind.present;
+        lag = MAX(lag, behind.value);
+    }
+    if (standbys == 0)
+        say(out, STYLE_WARNING, "Failover: no standby.");
+    else if (lag == 0)
+        say(out, STYLE_PLAIN, "Failover: %zu standby%s, up to date.", standbys,
+            ending((int64_t)standbys));
+    else
+        say(out, STYLE_PLAIN, "Failover: %zu standby%s, %s%s batch%s behind.", standbys,
+            ending((int64_t)standbys), standbys > 1 ? "at most " : "",
+            figure_exact((uint64_t)lag).text, lag == 1 ? "" : "es");
+}
+
+static void draw_metadata(canvas *out, const health_report *report)
+{
+    int64_t copies = report->metadata_copies.value;
+    int64_t lag_ms = report->metadata_lag_ms.value;
+    if (copies == 0)
+        say(out, STYLE_PLAIN, "Metadata copy: none on the DataNodes.");
+    else
+        say(out, STYLE_PLAIN, "Metadata copy: on %d DataNode%s, %s%s.", (int)copies, ending(copies),
+            lag_ms ? figure_milliseconds(report->metadata_lag_ms).text : "up to date",
+            lag_ms ? " behind" : "");
+    if (report->leader.data)
+        draw_standbys(out, report);
+    if (report->reclaim_paused)
+        say(out, STYLE_WARNING,
+            "Reclaiming is paused since a recovery: run 'shoal reclaim resume'.");
+}
+
 static void draw_totals(canvas *out, const health_report *report, size_t limit)
 {
     if (!report->files.present)
@@ -87,8 +124,13 @@ static void draw_totals(canvas *out, const health_report *report, size_t limit)
         text_size((uint64_t)report->bytes.value).text,
         figure_exact((uint64_t)report->volumes.total.value).text,
         ending(report->volumes.total.value));
+    if (report->trash_files.value > 0)
+        say(out, STYLE_PLAIN, "Trash: %s file%s (%s).",
+            figure_exact((uint64_t)report->trash_files.value).text,
+            ending(report->trash_files.value), text_size((uint64_t)report->trash_bytes.value).text);
     draw_repair(out, report);
     draw_sentences(out, "Stuck:", report->repair.stuck, limit);
+    draw_metadata(out, report);
 }
 
 void view_draw_report(canvas *out, const health_report *report)

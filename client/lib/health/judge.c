@@ -7,7 +7,7 @@ static bytes state_of(const health_findings *findings, const node_status *node,
                       const node_probe *probe)
 {
     bool account_is_old = findings->failure.status != SHOAL_OK;
-    bool is_namenode = bytes_equal(node->role, bytes_of("namenode"));
+    bool is_namenode = health_is_lone_namenode(node);
     shoal_status heard = account_is_old && is_namenode ? findings->failure.status : probe->status;
 
     if (bytes_equal(node->state, bytes_of("drained")) ||
@@ -39,6 +39,11 @@ static health_node describe_node(const health_findings *findings, size_t index)
         .volumes = node->volumes,
         .problems = node->problems,
     };
+    /* Who led when the NameNodes last answered says nothing of now. */
+    if (findings->failure.status == SHOAL_OK && !health_node_is_out(&out))
+        out.duty = node->duty;
+    if (bytes_equal(out.duty, bytes_of("standby")))
+        out.lag_batches = health_known(node->lag_batches);
     if (node->silent_ms != NEVER_HEARD)
         out.last_contact_ms = health_known(node->silent_ms);
     if (probe->status == SHOAL_OK) {
@@ -57,6 +62,11 @@ static void describe_totals(const cluster_status *cluster, health_report *report
 {
     report->files = health_known(cluster->files);
     report->bytes = health_known(cluster->bytes);
+    report->trash_files = health_known(cluster->trash_files);
+    report->trash_bytes = health_known(cluster->trash_bytes);
+    report->metadata_copies = health_known(cluster->metadata_copies);
+    report->metadata_lag_ms = health_known(cluster->metadata_lag_ms);
+    report->reclaim_paused = cluster->reclaim_paused;
     report->replicas = health_known(cluster->replicas);
     report->write_copies = health_known(cluster->write_copies);
     report->volumes = (health_volumes){
@@ -82,6 +92,9 @@ void health_judge(const health_findings *findings, arena *memory, health_report 
     for (size_t i = 0; i < count; i++)
         nodes[i] = describe_node(findings, i);
     *report = (health_report){.nodes = {nodes, count}};
+    for (size_t i = 0; i < count; i++)
+        if (bytes_equal(nodes[i].duty, bytes_of("leader")))
+            report->leader = nodes[i].name;
 
     if (findings->failure.status == SHOAL_OK && !findings->cluster.refusal.data)
         describe_totals(&findings->cluster, report);

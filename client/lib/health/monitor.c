@@ -3,6 +3,7 @@
 #include "client/lib/health/judge.h"
 #include "client/lib/internal.h"
 #include "src/base/clock.h"
+#include "src/net/address.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -26,6 +27,7 @@ typedef struct {
     health_findings findings;
     node_status *nodes; /* those of `findings`, writable */
     size_t waiting;
+    bool asked_again;
     int64_t asked_at_us; /* the NameNode, and later the nodes */
 } survey;
 
@@ -36,22 +38,32 @@ typedef struct {
     node_probe *probe;
 } question;
 
+/* Until one of them answers, all that is known of the NameNodes is where they should be. */
+static void assume_namenodes(health_monitor *self, peer namenodes)
+{
+    size_t count = address_list_count(namenodes.address);
+    node_status *nodes = arena_new(&self->memory, count * sizeof *nodes);
+    self->known.nodes.items = nodes;
+    self->known.nodes.count = count;
+    for (bytes address; address_list_next(&namenodes.address, &address);) {
+        address = arena_copy(&self->memory, address);
+        *nodes++ = (node_status){
+            .name = count > 1 ? address : bytes_of("namenode"),
+            .role = bytes_of("namenode"),
+            .duty = bytes_of(count > 1 ? "standby" : NULL),
+            .peer = {address, namenodes.key},
+            .silent_ms = NEVER_HEARD,
+        };
+    }
+}
+
 health_monitor *health_monitor_new(shoal *client)
 {
     health_monitor *self = memory_new(sizeof *self);
     self->client = client;
     pthread_mutex_init(&self->lock, NULL);
     arena_init(&self->memory, ARENA_BLOCK_BYTES);
-
-    node_status *namenode = arena_new(&self->memory, sizeof *namenode);
-    *namenode = (node_status){
-        .name = bytes_of("namenode"),
-        .role = bytes_of("namenode"),
-        .peer.address = arena_copy(&self->memory, client_namenode(client).address),
-        .silent_ms = NEVER_HEARD,
-    };
-    self->known.nodes.items = namenode;
-    self->known.nodes.count = 1;
+    assume_namenodes(self, client_namenode(client));
     return self;
 }
 
@@ -73,11 +85,6 @@ static void remember_nodes(health_monitor *self, const cluster_status *cluster)
     wire_copy(op_status.result, &nodes_only, &self->memory, &self->known);
     self->known_at_us = clock_now_us();
     pthread_mutex_unlock(&self->lock);
-}
-
-static bool is_namenode(const node_status *node)
-{
-    return bytes_equal(node->role, bytes_of("namenode"));
 }
 
 /* The NameNode, then DataNodes, then brokers; and "node9" before "node10". */
@@ -153,7 +160,7 @@ static void node_answered(void *context, const void *result, const shoal_error *
 static bool worth_asking(const survey *self, const node_status *node)
 {
     if (self->findings.failure.status != SHOAL_OK)
-        return !is_namenode(node);
+        return !health_is_lone_namenode(node);
     return !health_node_is_out(&(health_node){.state = node->state});
 }
 
@@ -170,15 +177,43 @@ static void survey_ask_node(survey *self, node_status *node, node_probe *probe)
         .callback = node_answered,
         .context = asked,
     };
-    if (!is_namenode(node)) /* which is asked at the address that is known to work */
+    /* The one that has just answered is asked at the address that is known to work. */
+    bool answered = self->findings.failure.status == SHOAL_OK &&
+                    (health_is_lone_namenode(node) || bytes_equal(node->duty, bytes_of("leader")));
+    if (!answered)
         request.to = node->peer;
     if (client_send(self->monitor->client, &request, NULL) == SHOAL_OK)
         self->waiting++;
 }
 
+static direct_callback namenode_answered;
+
+static shoal_status survey_ask_namenode(survey *self, shoal_error *error)
+{
+    int64_t spent_ms = (clock_now_us() - self->asked_at_us) / US_PER_MS;
+    direct_request request = {
+        .op = &op_status,
+        .timeout_ms = (uint32_t)MAX(HEALTH_NAMENODE_WAIT_MS - spent_ms, 1),
+        .callback = namenode_answered,
+        .context = self,
+    };
+    return client_send(self->monitor->client, &request, error);
+}
+
+/* A question to the old leader fails when its successor is found, who can then answer it. */
+static bool survey_ask_again(survey *self, const shoal_error *error)
+{
+    bool worthwhile = !self->asked_again && address_list_count(self->findings.namenode) > 1 &&
+                      survey_classify(self, error, HEALTH_NAMENODE_WAIT_MS) == SHOAL_UNAVAILABLE;
+    self->asked_again = true;
+    return worthwhile && survey_ask_namenode(self, NULL) == SHOAL_OK;
+}
+
 static void namenode_answered(void *context, const void *result, const shoal_error *error)
 {
     survey *self = context;
+    if (!result && survey_ask_again(self, error))
+        return;
     if (result) {
         survey_take_account(self, result);
     } else {
@@ -206,13 +241,7 @@ shoal_status health_poll(health_monitor *self, health_callback *done, void *cont
     started->findings.namenode =
         arena_copy(&started->memory, client_namenode(self->client).address);
 
-    direct_request request = {
-        .op = &op_status,
-        .timeout_ms = HEALTH_NAMENODE_WAIT_MS,
-        .callback = namenode_answered,
-        .context = started,
-    };
-    shoal_status status = client_send(self->client, &request, error);
+    shoal_status status = survey_ask_namenode(started, error);
     if (status != SHOAL_OK)
         survey_free(started);
     return status;

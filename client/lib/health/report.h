@@ -14,6 +14,8 @@ typedef struct {
     bytes role;
     bytes address;
     bytes state; /* the NameNode's word, or "down" or "silent" if it did not answer us */
+    bytes duty;  /* with failover, a NameNode's: "leader" or "standby" */
+    optional_int lag_batches; /* how far a standby is behind */
     bytes rack;
     uint64_t used_bytes;
     uint64_t free_bytes;
@@ -52,10 +54,16 @@ typedef struct {
     text_list problems; /* a sentence for each further thing that is wrong */
     optional_int files;
     optional_int bytes;
+    optional_int trash_files;
+    optional_int trash_bytes;
     optional_int replicas;
     optional_int write_copies;
     health_volumes volumes;
     health_repair repair;
+    bytes leader; /* with failover, its name */
+    optional_int metadata_copies;
+    optional_int metadata_lag_ms;
+    bool reclaim_paused;
     ARRAY_OF(health_node) nodes;
 } health_report;
 

@@ -1,6 +1,7 @@
 #include "client/lib/health/verdict.h"
 
 #include "src/base/text.h"
+#include "src/net/rpc.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -144,7 +145,11 @@ static void judge_unreachable(verdict *self)
     const char *address = clause(self, self->findings->namenode);
     const char *reason;
     const char *advice = "Start it, or choose the right cluster with --config or --namenode.";
-    if (failure->status == SHOAL_UNAVAILABLE) {
+    if (bytes_starts_with(bytes_of(failure->message), bytes_of(RPC_NO_LEADER))) {
+        reason = clause(self, bytes_of(failure->message));
+        advice = "A takeover needs a few seconds, a NameNode, and most of etcd's members: start "
+                 "what is down.";
+    } else if (failure->status == SHOAL_UNAVAILABLE) {
         reason = words(self, "the NameNode at %s is down or cannot be reached", address);
     } else if (failure->status == SHOAL_TIMEOUT) {
         reason = words(self, "the NameNode at %s is not answering", address);
@@ -209,6 +214,8 @@ static const char *advise_on_down(verdict *self, node_group down)
 {
     if (down.count > 1)
         return "Start them again.";
+    if (bytes_equal(down.first->role, bytes_of("namenode")))
+        return "Start it again; it catches up by itself.";
     if (is_datanode(down.first))
         return "Start it again; if it stays down, its volumes are copied to other nodes.";
     return words(self, "Start it again, or run 'shoal node forget %s'.",
@@ -247,6 +254,17 @@ static void judge_faults(verdict *self, const health_node *node)
              words(self, "%s %s: %s", name, is_refused(node) ? "is refused" : "has a fault",
                    clause(self, node->problems.items[i])),
              advice);
+}
+
+static void judge_metadata(verdict *self)
+{
+    const cluster_status *cluster = self->cluster;
+    if (cluster->failover_problem.data)
+        warn(self, words(self, "failover is at risk: %s", clause(self, cluster->failover_problem)),
+             "Check that the other NameNodes and all of etcd's members run, and see their logs.");
+    if (cluster->metadata_problem.data)
+        warn(self, clause(self, cluster->metadata_problem),
+             "Until that passes, losing the NameNode's disk would lose more: see its log.");
 }
 
 static void judge_space(verdict *self)
@@ -309,6 +327,7 @@ void health_give_verdict(const health_findings *findings, arena *memory, health_
             judge_faults(&self, &report->nodes.items[i]);
         judge_space(&self);
         judge_copies(&self);
+        judge_metadata(&self);
         judge_all_well(&self);
     }
     report->health = bytes_of(health_level_name(self.level));
