@@ -41,7 +41,7 @@ static shoal_status list_servers(author *self, shoal_error *error)
     return status;
 }
 
-/* ---- Reading ---- */
+/* ---- Reading --------------------------------------------------------------------------------- */
 
 typedef struct {
     const char *name;
@@ -86,7 +86,7 @@ static void read_namenodes(author *self)
     layout->secure = *read_setting(self, FOLDER_NAMENODE, "key").value;
 }
 
-/* ---- Writing ---- */
+/* ---- Writing --------------------------------------------------------------------------------- */
 
 static shoal_status write_new(author *self, const char *path, const char *text, shoal_error *error)
 {
@@ -127,7 +127,8 @@ static shoal_status write_config(author *self, const char *name, shoal_error *er
     va_start(values, format);
     vsnprintf(text, sizeof text, format, values);
     va_end(values);
-    shoal_status status = write_new(self, folder_file(self->folder, name, ".conf").text, text, error);
+    shoal_status status =
+        write_new(self, folder_file(self->folder, name, ".conf").text, text, error);
     return status == SHOAL_OK && self->layout->secure ? append_keys(self->folder, name, error)
                                                       : status;
 }
@@ -161,10 +162,11 @@ static shoal_status write_failover(author *self, const local_wishes *wishes, siz
     for (unsigned n = 1; n <= count && status == SHOAL_OK; n++) {
         char name[32];
         snprintf(name, sizeof name, FOLDER_NAMENODE "%.0u", n > 1 ? n : 0); /* 0 prints nothing */
-        status = write_config(
-            self, name, error,
-            "[namenode]\nname = %s\nlisten = " LOOPBACK ":%u\ndata_dir = %s\nreplicas = %zu\n%s",
-            name, n > 1 ? port + FOLDER_STANDBY_PORTS + n - 2 : port, name, replicas, etcd_settings);
+        status = write_config(self, name, error,
+                              "[namenode]\nname = %s\nlisten = " LOOPBACK
+                              ":%u\ndata_dir = %s\nreplicas = %zu\n%s",
+                              name, n > 1 ? port + FOLDER_STANDBY_PORTS + n - 2 : port, name,
+                              replicas, etcd_settings);
     }
     free(etcd_settings);
     return status;
@@ -182,7 +184,8 @@ static shoal_status write_namenodes(author *self, const local_wishes *wishes, si
     if (wishes->failover)
         return write_failover(self, wishes, replicas, error);
     return write_config(self, FOLDER_NAMENODE, error,
-                        "[namenode]\nlisten = " LOOPBACK ":%u\ndata_dir = namenode\nreplicas = %zu\n",
+                        "[namenode]\nlisten = " LOOPBACK
+                        ":%u\ndata_dir = namenode\nreplicas = %zu\n",
                         layout->port, replicas);
 }
 
@@ -198,10 +201,8 @@ static shoal_status write_broker(author *self, shoal_error *error)
     }
     if (status == SHOAL_OK)
         status = write_config(self, FOLDER_BROKER, error,
-                              "[broker]\nname = broker1\nlisten = " LOOPBACK ":%u\nnamenode = %s\n"
-                              "http = " LOOPBACK ":%u\ns3_keys = " S3_ADMIN_KEYS_FILE "\n",
-                              layout->port + FOLDER_BROKER_PORT, layout->namenodes,
-                              layout->port + FOLDER_HTTP_PORT);
+                              "[broker]\nname = broker1\nlisten = " LOOPBACK ":%u\nnamenode = %s\n",
+                              layout->port + FOLDER_BROKER_PORT, layout->namenodes);
     memcpy(layout->http, read_setting(self, FOLDER_BROKER, "http").value, sizeof layout->http);
     layout->has_tls = *read_setting(self, FOLDER_BROKER, "tls_certificate").value;
     return status;
@@ -221,10 +222,10 @@ static shoal_status write_others(author *self, unsigned datanodes, shoal_error *
     for (unsigned n = 1; status == SHOAL_OK && n <= datanodes; n++) {
         char name[32];
         snprintf(name, sizeof name, "datanode%u", n);
-        status = write_config(
-            self, name, error,
-            "[datanode]\nname = %s\nlisten = " LOOPBACK ":%u\nnamenode = %s\ndata_dir = %s\n", name,
-            port + FOLDER_DATANODE_PORTS + n, layout->namenodes, name);
+        status = write_config(self, name, error,
+                              "[datanode]\nname = %s\nlisten = " LOOPBACK
+                              ":%u\nnamenode = %s\ndata_dir = %s\n",
+                              name, port + FOLDER_DATANODE_PORTS + n, layout->namenodes, name);
     }
     return status;
 }

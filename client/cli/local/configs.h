@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/cli/local/folder.h"
+#include "src/base/buffer.h"
 
 /* A zero means what the folder has already, or else the default. */
 typedef struct {
@@ -16,12 +17,12 @@ typedef struct {
 typedef struct {
     process_list servers; /* in the order in which they start; none running */
     size_t counts[SERVER_KINDS];
-    bool secure;              /* namenode.conf has a key */
-    uint16_t port;            /* on which that says it listens */
-    char *namenodes;          /* the addresses of them all, with commas */
+    bool secure;                /* namenode.conf has a key */
+    uint16_t port;              /* on which that says it listens */
+    char *namenodes;            /* the addresses of them all, with commas */
     char http[ADDRESS_MAX + 1]; /* the broker's, if it has one */
     bool has_tls;               /* there */
-    buffer written;           /* of char *: the paths of the configs that were absent */
+    buffer written;             /* of char *: the paths of the configs that were absent */
 } local_layout;
 
 /* Writes the configs that are absent, and lists every server that has one. A folder keeps its keys

@@ -17,7 +17,7 @@ enum {
 
 typedef struct {
     const char *folder;
-    folder_layout *layout;
+    local_layout *layout;
     size_t wanted; /* how many of the layout's servers should be running by now */
     const process *culprit;
 } launcher;
@@ -103,11 +103,12 @@ static size_t count_heard(const cluster_status *cluster, const char *role, uint6
 static int judge(const launcher *self, const cluster_status *cluster, uint64_t within_ms,
                  shoal_error *error)
 {
+    const size_t *counts = self->layout->counts;
     size_t datanodes = count_heard(cluster, "datanode", within_ms);
     bytes problem = cluster->refusal.data ? cluster->refusal : cluster->write_problem;
-    if (!cluster->refusal.data && datanodes < self->layout->datanodes) {
+    if (!cluster->refusal.data && datanodes < counts[SERVER_DATANODE]) {
         error_format(error, SHOAL_UNAVAILABLE, "only %zu of %zu DataNodes have joined", datanodes,
-                     self->layout->datanodes);
+                     counts[SERVER_DATANODE]);
         return JOIN_LIMIT_S;
     }
     if (problem.data)
@@ -117,6 +118,8 @@ static int judge(const launcher *self, const cluster_status *cluster, uint64_t w
                      cluster->write_copies, cluster->replicas);
     else if (count_heard(cluster, "broker", within_ms) == 0)
         error_format(error, SHOAL_UNAVAILABLE, "the broker has not reached the NameNode");
+    else if (count_heard(cluster, "namenode", UINT64_MAX) < counts[SERVER_NAMENODE])
+        error_format(error, SHOAL_UNAVAILABLE, "a standby has not joined the leader");
     else
         return 0;
     return SETTLE_LIMIT_S;
@@ -149,13 +152,16 @@ static launch_outcome await_ready(launcher *self, shoal *client, int64_t began_u
 static launch_outcome start_and_await(launcher *self, shoal_error *error)
 {
     int64_t began_us = clock_now_us();
-    /* Until our own NameNode has the port, a DataNode could join some other cluster there. */
-    if (adopt_running(self, error) != SHOAL_OK || start_first(self, 1, error) != SHOAL_OK ||
+    const size_t *counts = self->layout->counts;
+    /* Until our own NameNodes have their ports, a DataNode could join some other cluster there. */
+    if (adopt_running(self, error) != SHOAL_OK ||
+        start_first(self, counts[SERVER_ETCD], error) != SHOAL_OK ||
+        start_first(self, counts[SERVER_ETCD] + counts[SERVER_NAMENODE], error) != SHOAL_OK ||
         start_first(self, self->layout->servers.count, error) != SHOAL_OK)
         return LAUNCH_FAILED;
 
     folder_path client_file = folder_file(self->folder, FOLDER_CLIENT, ".conf");
-    shoal_settings settings = {.config = client_file.text, .namenode = self->layout->namenode};
+    shoal_settings settings = {.config = client_file.text, .namenode = self->layout->namenodes};
     shoal *client;
     if (shoal_open(&client, &settings, error) != SHOAL_OK)
         return LAUNCH_FAILED;
@@ -174,7 +180,7 @@ static void stop_children(const launcher *self)
     }
 }
 
-launch_outcome launch(const char *folder, folder_layout *layout, const process **culprit,
+launch_outcome launch(const char *folder, local_layout *layout, const process **culprit,
                       shoal_error *error)
 {
     launcher self = {.folder = folder, .layout = layout};

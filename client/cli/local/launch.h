@@ -1,7 +1,7 @@
 /* Starting what is not running of a local cluster, and waiting until it is fit for use. */
 #pragma once
 
-#include "client/cli/local/folder.h"
+#include "client/cli/local/configs.h"
 
 typedef enum {
     LAUNCH_READY,   /* a put would get all its copies */
@@ -10,5 +10,5 @@ typedef enum {
 } launch_outcome;
 
 /* Fills in the processes of `layout`. If one that it started exits, points `*culprit` at it. */
-launch_outcome launch(const char *folder, folder_layout *layout, const process **culprit,
+launch_outcome launch(const char *folder, local_layout *layout, const process **culprit,
                       shoal_error *error);

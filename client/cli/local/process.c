@@ -27,6 +27,8 @@ enum {
 };
 
 static const char program[] = "shoald";
+static const char etcd[] = "etcd";
+static const char etcd_option[] = "--config-file";
 
 /* ---- Finding --------------------------------------------------------------------------------- */
 
@@ -45,12 +47,12 @@ static size_t read_proc(pid_t pid, const char *what, char *out, size_t room)
     return size;
 }
 
-static bool is_shoald(pid_t pid)
+static bool is_named(pid_t pid, const char *wanted)
 {
     char name[32];
     read_proc(pid, "comm", name, sizeof name);
     name[strcspn(name, "\n")] = '\0';
-    return strcmp(name, program) == 0;
+    return strcmp(name, wanted) == 0;
 }
 
 /* Whether the process was given a config in `folder`. If so, names it after that. */
@@ -64,6 +66,8 @@ static bool runs_from(process *self, const struct stat *folder)
         return false;
     }
     size_t first = strlen(line) + 1;
+    if (first < size && strcmp(line + first, etcd_option) == 0)
+        first += sizeof etcd_option;
     if (first >= size || first + strlen(line + first) + 1 != size)
         return false;
 
@@ -71,7 +75,7 @@ static bool runs_from(process *self, const struct stat *folder)
     char *path =
         memory_format("/proc/%d/%s/%s", self->pid, *config == '/' ? "root" : "cwd", config);
     struct stat found;
-    bool matches = folder_server_name(strrchr(path, '/') + 1, self->name) &&
+    bool matches = folder_recognize(strrchr(path, '/') + 1, self) &&
                    stat(dirname(path), &found) == 0 && found.st_dev == folder->st_dev &&
                    found.st_ino == folder->st_ino;
     free(path);
@@ -90,7 +94,7 @@ shoal_status process_find_all(const char *folder, process_list *out, shoal_error
 
     for (const struct dirent *entry; (entry = readdir(all));) {
         process found = {.pid = (pid_t)strtol(entry->d_name, NULL, 10)};
-        if (found.pid <= 0 || !is_shoald(found.pid))
+        if (found.pid <= 0 || !(is_named(found.pid, program) || is_named(found.pid, etcd)))
             continue;
         /* The handle comes first, so that it cannot be of a later owner of the number. */
         found.handle = pidfd_open(found.pid, 0);
@@ -100,11 +104,16 @@ shoal_status process_find_all(const char *folder, process_list *out, shoal_error
             close(found.handle);
             continue;
         }
-        out->items = memory_resize(out->items, (out->count + 1) * sizeof found);
-        out->items[out->count++] = found;
+        process_list_add(out, &found);
     }
     closedir(all);
     return SHOAL_OK;
+}
+
+void process_list_add(process_list *self, const process *added)
+{
+    self->items = memory_resize(self->items, (self->count + 1) * sizeof *added);
+    self->items[self->count++] = *added;
 }
 
 void process_list_free(process_list *self)
@@ -133,7 +142,7 @@ static char *find_program(void)
 
 /* Gives an errno value. The child keeps none of our descriptors, or a script that reads our output
  * would wait for the whole cluster to exit. */
-static int spawn(pid_t *pid, const char *const *arguments, int log)
+static int spawn(pid_t *pid, const char *const *arguments, const char *folder, int log)
 {
     posix_spawn_file_actions_t files;
     posix_spawn_file_actions_init(&files);
@@ -141,6 +150,8 @@ static int spawn(pid_t *pid, const char *const *arguments, int log)
     posix_spawn_file_actions_adddup2(&files, log, STDERR_FILENO);
     posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
+    if (folder)
+        posix_spawn_file_actions_addchdir_np(&files, folder);
 
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
@@ -159,23 +170,35 @@ static int spawn(pid_t *pid, const char *const *arguments, int log)
     return code;
 }
 
+/* etcd looks for the files that its config names in the folder in which it runs. */
+static shoal_status spawn_server(const process *self, const char *folder, int log, pid_t *pid,
+                                 shoal_error *error)
+{
+    folder_path config = folder_config(folder, self->name);
+    if (self->kind == SERVER_ETCD) {
+        int code = spawn(pid, (const char *[]){etcd, etcd_option, config.text, NULL}, folder, log);
+        return code ? error_system(error, code, "run etcd (Debian's etcd-server), from PATH")
+                    : SHOAL_OK;
+    }
+    char *shoald = find_program();
+    int code = spawn(pid, (const char *[]){shoald, config.text, NULL}, NULL, log);
+    free(shoald);
+    return code ? error_system(error, code, "run shoald, from beside this program or from PATH")
+                : SHOAL_OK;
+}
+
 static shoal_status start_with_log(process *self, const char *folder, int log, shoal_error *error)
 {
-    folder_path config = folder_file(folder, self->name, ".conf");
-    char *shoald = find_program();
-    const char *arguments[] = {shoald, config.text, NULL};
     pid_t pid;
-    int code = spawn(&pid, arguments, log);
-    free(shoald);
-    if (code != 0)
-        return error_system(error, code, "run shoald, from beside this program or from PATH");
-
+    shoal_status status = spawn_server(self, folder, log, &pid, error);
+    if (status != SHOAL_OK)
+        return status;
     self->handle = pidfd_open(pid, 0);
     if (self->handle < 0) {
-        code = errno;
+        int code = errno;
         kill(pid, SIGKILL);
         waitpid(pid, NULL, 0);
-        return error_system(error, code, "watch shoald");
+        return error_system(error, code, "watch %s", self->name);
     }
     self->pid = pid;
     self->is_child = true;
@@ -198,7 +221,7 @@ shoal_status process_run_tool(const char *const *arguments, shoal_error *error)
 {
     int log = memfd_create("output", MFD_CLOEXEC);
     pid_t pid = 0;
-    int code = log < 0 ? errno : spawn(&pid, arguments, log);
+    int code = log < 0 ? errno : spawn(&pid, arguments, NULL, log);
     int ending = 0;
     if (code == 0 && TEMP_FAILURE_RETRY(waitpid(pid, &ending, 0)) < 0)
         code = errno;
@@ -301,9 +324,9 @@ void process_show_log(const process *self, const char *folder)
 
 /* ---- Stopping -------------------------------------------------------------------------------- */
 
-static bool in_round(const process *self, bool namenode)
+static bool in_round(const process *self, server_kind kind)
 {
-    return self->pid && (strcmp(self->name, FOLDER_NAMENODE) == 0) == namenode;
+    return self->pid && self->kind == kind;
 }
 
 static shoal_status await_stop(process *self, shoal_error *error)
@@ -319,18 +342,21 @@ static shoal_status await_stop(process *self, shoal_error *error)
     return SHOAL_OK;
 }
 
-static shoal_status stop_round(process *processes, size_t count, bool namenode, shoal_error *error)
+static shoal_status stop_round(process *processes, size_t count, server_kind kind,
+                               shoal_error *error)
 {
+    /* Asked politely, the last members of etcd wait for many seconds for one to take over. */
+    int signal_number = kind == SERVER_ETCD ? SIGKILL : SIGTERM;
     for (process *each = processes; each < processes + count; each++) {
-        if (!in_round(each, namenode))
+        if (!in_round(each, kind))
             continue;
-        if (pidfd_send_signal(each->handle, SIGTERM, NULL, 0) != 0 && errno != ESRCH)
+        if (pidfd_send_signal(each->handle, signal_number, NULL, 0) != 0 && errno != ESRCH)
             return error_system(error, errno, "stop pid %d", each->pid);
         pidfd_send_signal(each->handle, SIGCONT, NULL, 0); /* or a frozen one would never hear */
     }
     shoal_status status = SHOAL_OK;
     for (process *each = processes; each < processes + count; each++) {
-        if (in_round(each, namenode) && await_stop(each, error) != SHOAL_OK)
+        if (in_round(each, kind) && await_stop(each, error) != SHOAL_OK)
             status = SHOAL_TIMEOUT;
     }
     return status;
@@ -338,7 +364,10 @@ static shoal_status stop_round(process *processes, size_t count, bool namenode, 
 
 shoal_status process_stop_all(process *processes, size_t count, shoal_error *error)
 {
-    shoal_status others = stop_round(processes, count, false, error);
-    shoal_status namenode = stop_round(processes, count, true, error);
-    return namenode != SHOAL_OK ? namenode : others;
+    shoal_status worst = SHOAL_OK;
+    for (server_kind kind = SERVER_KINDS; kind-- > 0;) {
+        shoal_status status = stop_round(processes, count, kind, error);
+        worst = status != SHOAL_OK ? status : worst;
+    }
+    return worst;
 }

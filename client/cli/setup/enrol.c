@@ -1,9 +1,13 @@
 #include "client/cli/setup/enrol.h"
 
+#include "client/cli/local/folder.h"
 #include "client/cli/text_file.h"
 #include "src/base/memory.h"
+#include "src/base/text.h"
 
 #include <ctype.h>
+#include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -60,6 +64,29 @@ shoal_status enrol_namenode(const char *folder, public_key *key, shoal_error *er
         "; admin and node. `shoal keygen` prints a line to add; delete a line to revoke\n"
         "; its key. Every server follows within 5 seconds, with no restart.\n",
         error);
+}
+
+static shoal_status copy_file(const char *from, const char *to, const char *name,
+                              shoal_error *error)
+{
+    folder_path source = folder_file(from, name, "");
+    FILE *file = fopen(source.text, "re");
+    char *text = NULL;
+    size_t room = 0;
+    shoal_status status =
+        file && getdelim(&text, &room, 0, file) > 0
+            ? text_file_print(folder_file(to, name, "").text, TEXT_FILE_REPLACE, error, "%s", text)
+            : error_system(error, errno, "read %s", text_quote(bytes_of(source.text)).text);
+    if (file)
+        fclose(file);
+    free(text);
+    return status;
+}
+
+shoal_status enrol_standby(const char *namenode_folder, const char *folder, shoal_error *error)
+{
+    shoal_status status = copy_file(namenode_folder, folder, "namenode.key", error);
+    return status == SHOAL_OK ? copy_file(namenode_folder, folder, ENROL_KEYS_FILE, error) : status;
 }
 
 shoal_status enrol(const enrolment *member, public_key *key, shoal_error *error)

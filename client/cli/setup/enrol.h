@@ -11,6 +11,9 @@ char *enrol_line(const char *label, access_level role, const public_key *key);
 /* Makes the NameNode's key, and its keys file with nobody in it, in `folder`. */
 shoal_status enrol_namenode(const char *folder, public_key *key, shoal_error *error);
 
+/* Copies those two files, as they are now, to another NameNode's folder. */
+shoal_status enrol_standby(const char *namenode_folder, const char *folder, shoal_error *error);
+
 typedef struct {
     const char *namenode_folder; /* which holds the keys file */
     const char *key_path;
