@@ -74,7 +74,7 @@ class BadInput(Case):
         replies = [
             self.peer.ask("put", bytes(DATA_MAX + 1), path=self.dir, id=7),
             self.peer.ask("put", bytes(4 * DATA_MAX), path=self.dir, id=7),
-            self.peer.ask("put", b"", path=self.dir, attributes={"a": "v" * 9000}, id=7),
+            self.peer.ask("put", b"", path=self.dir, attributes={"a": "v" * 17000}, id=7),
             self.peer.ask("get_many", files=["/"] * 4097, id=7),
             self.peer.ask("get_many", files=["/"] * 300_000, id=7),
         ]
