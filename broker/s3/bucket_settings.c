@@ -38,7 +38,7 @@ static void reply_setting(s3_request *request, const shoal_result *bucket)
     while (i < COUNT_OF(settings) - 1 && !http_parameter(request->http, settings[i].selector))
         i++;
     if (settings[i].absent) {
-        s3_fail(request, settings[i].absent, "buckets have no %s setting", settings[i].selector);
+        s3_fail(request, settings[i].absent, "Buckets have no %s setting.", settings[i].selector);
         return;
     }
     s3_document document = s3_document_begin(request, settings[i].root);
@@ -78,7 +78,7 @@ static void on_object(s3_request *request, const shoal_result *result)
     if (result->status == SHOAL_OK && s3_is_object(&request->name, &result->info))
         self->then(request, self->is_public);
     else if (result->status == SHOAL_OK || result->status == SHOAL_NOT_A_DIRECTORY)
-        s3_fail(request, S3_NO_SUCH_KEY, "there is no such key");
+        s3_fail(request, S3_NO_SUCH_KEY, "There is no such key.");
     else
         s3_fail_call(request, result);
 }
@@ -124,7 +124,7 @@ static void confirm_private(s3_request *request, bool is_public)
 {
     if (is_public || request->http->body_bytes > 0 || !http_header(request->http, "x-amz-acl"))
         s3_fail(request, S3_NOT_IMPLEMENTED,
-                "an ACL cannot be changed: use 'shoal bucket public' or 'shoal bucket private'");
+                "An ACL cannot be changed: use 'shoal bucket public' or 'shoal bucket private'.");
     else
         s3_reply_empty(request, 200);
 }

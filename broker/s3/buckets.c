@@ -10,7 +10,7 @@ enum { NAME_MIN_BYTES = 3, NAME_MAX_BYTES = 63, CONFIGURATION_MAX_BYTES = 64 << 
 void s3_fail_on_bucket(s3_request *request, const shoal_result *result)
 {
     if (result->status == SHOAL_NOT_FOUND || result->status == SHOAL_NOT_A_DIRECTORY)
-        s3_fail(request, S3_NO_SUCH_BUCKET, "there is no bucket %s",
+        s3_fail(request, S3_NO_SUCH_BUCKET, "There is no bucket %s.",
                 text_quote(bytes_of(request->name.bucket)).text);
     else
         s3_fail_call(request, result);
@@ -38,15 +38,15 @@ static void reply_created(s3_request *request)
 static void on_existing(s3_request *request, const shoal_result *result)
 {
     if (result->status == SHOAL_NOT_FOUND)
-        s3_fail(request, S3_SLOW_DOWN, "the bucket was deleted meanwhile");
+        s3_fail(request, S3_SLOW_DOWN, "The bucket was deleted meanwhile.");
     else if (result->status != SHOAL_OK)
         s3_fail_call(request, result);
     else if (result->info.type != SHOAL_DIRECTORY)
-        s3_fail(request, S3_BUCKET_ALREADY_EXISTS, "a file has that name");
+        s3_fail(request, S3_BUCKET_ALREADY_EXISTS, "A file has that name.");
     else if (strcmp(request->region, S3_FIRST_REGION) == 0)
         reply_created(request);
     else
-        s3_fail(request, S3_BUCKET_ALREADY_OWNED_BY_YOU, "the bucket exists already");
+        s3_fail(request, S3_BUCKET_ALREADY_OWNED_BY_YOU, "The bucket exists already.");
 }
 
 static void on_created(s3_request *request, const shoal_result *result)
@@ -64,10 +64,10 @@ static bool check_configuration(const s3_request *request, const xml_element *ro
 {
     for (const xml_element *wish = root ? root->first : NULL; wish; wish = wish->next) {
         if (!xml_is(wish, "LocationConstraint"))
-            return s3_refuse(error, S3_NOT_IMPLEMENTED, "a bucket cannot be given %s",
+            return s3_refuse(error, S3_NOT_IMPLEMENTED, "A bucket cannot be given %s.",
                              text_quote(bytes_of(wish->name)).text);
         if (*wish->text && strcmp(wish->text, request->region) != 0)
-            return s3_refuse(error, S3_ILLEGAL_LOCATION_CONSTRAINT, "the region is '%s', not %s",
+            return s3_refuse(error, S3_ILLEGAL_LOCATION_CONSTRAINT, "The region is '%s', not %s.",
                              request->region, text_quote(bytes_of(wish->text)).text);
     }
     return true;
@@ -90,8 +90,8 @@ static void on_oddly_named(s3_request *request, const shoal_result *result)
         on_existing(request, result);
     else
         s3_fail(request, S3_INVALID_BUCKET_NAME,
-                "a bucket's name is %d to %d lower-case letters, digits, dots and hyphens, in the "
-                "form of a host name",
+                "A bucket's name is %d to %d lower-case letters, digits, dots and hyphens, in the "
+                "form of a host name.",
                 NAME_MIN_BYTES, NAME_MAX_BYTES);
 }
 
@@ -124,7 +124,7 @@ static void on_deleted(s3_request *request, const shoal_result *result)
     if (result->status == SHOAL_OK)
         s3_reply_empty(request, 204);
     else if (result->status == SHOAL_NOT_EMPTY)
-        s3_fail(request, S3_BUCKET_NOT_EMPTY, "the bucket still holds objects or folder markers");
+        s3_fail(request, S3_BUCKET_NOT_EMPTY, "The bucket still holds objects or folder markers.");
     else
         s3_fail_on_bucket(request, result);
 }

@@ -89,7 +89,7 @@ static void on_found(void *context, const shoal_result *result)
     } else if (s3_etag_matches(etag, s3_etag_of(&result->info).text)) {
         remove_version(self, result->info.version);
     } else {
-        fail(self, S3_PRECONDITION_FAILED, "the object has another ETag");
+        fail(self, S3_PRECONDITION_FAILED, "The object has another ETag.");
         finish(self);
     }
 }
@@ -101,7 +101,7 @@ static bool start(target *self)
     const char *version = xml_child_text(self->object, "VersionId");
     s3_error error;
     if (version && *version && strcmp(version, "null") != 0) {
-        fail(self, S3_NO_SUCH_VERSION, "an object's only version is 'null'");
+        fail(self, S3_NO_SUCH_VERSION, "An object's only version is 'null'.");
         return false;
     }
     if (!s3_name_make(&request->http->memory, request->name.bucket,
@@ -138,14 +138,14 @@ static bool check_object(const xml_element *object, s3_error *error)
 {
     for (const xml_element *field = object->first; field; field = field->next) {
         if (xml_is(field, "Size") || xml_is(field, "LastModifiedTime"))
-            return s3_refuse(error, S3_NOT_IMPLEMENTED, "the only condition is ETag, not %s",
+            return s3_refuse(error, S3_NOT_IMPLEMENTED, "The only condition is ETag, not %s.",
                              field->name);
         if (!xml_is(field, "Key") && !xml_is(field, "VersionId") && !xml_is(field, "ETag"))
-            return s3_refuse(error, S3_MALFORMED_XML, "an Object has no %s",
+            return s3_refuse(error, S3_MALFORMED_XML, "An Object has no %s.",
                              text_quote(bytes_of(field->name)).text);
     }
     const char *key = xml_child_text(object, "Key");
-    return (key && *key) || s3_refuse(error, S3_MALFORMED_XML, "each Object needs a Key");
+    return (key && *key) || s3_refuse(error, S3_MALFORMED_XML, "Each Object needs a Key.");
 }
 
 static bool read_targets(s3_request *request, const xml_element *root, s3_error *error)
@@ -153,13 +153,14 @@ static bool read_targets(s3_request *request, const xml_element *root, s3_error 
     deletion *self = request->state = s3_new(request, sizeof *self);
     size_t count = xml_count(root, "Object");
     if (count < 1 || count > S3_PAGE_MAX)
-        return s3_refuse(error, S3_MALFORMED_XML, "a Delete has from 1 to %d Objects", S3_PAGE_MAX);
+        return s3_refuse(error, S3_MALFORMED_XML, "A Delete has from 1 to %d Objects.",
+                         S3_PAGE_MAX);
     self->targets = s3_new(request, count * sizeof *self->targets);
     for (const xml_element *child = root->first; child; child = child->next) {
         if (xml_is(child, "Quiet"))
             self->quiet = strcasecmp(child->text, "true") == 0 || strcmp(child->text, "1") == 0;
         else if (!xml_is(child, "Object"))
-            return s3_refuse(error, S3_MALFORMED_XML, "a Delete has no %s",
+            return s3_refuse(error, S3_MALFORMED_XML, "A Delete has no %s.",
                              text_quote(bytes_of(child->name)).text);
         else if (check_object(child, error))
             self->targets[self->count++] = (target){.request = request, .object = child};

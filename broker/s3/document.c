@@ -77,6 +77,6 @@ bool s3_count_parameter(s3_request *request, const char *name, uint64_t *out, s3
     const char *text = http_parameter(request->http, name);
     if (!text || (http_number_parse(bytes_of(text), out) && *out <= INT32_MAX))
         return true;
-    return s3_refuse(error, S3_INVALID_ARGUMENT, "%s must be a whole number from 0 to %d, not %s",
+    return s3_refuse(error, S3_INVALID_ARGUMENT, "%s must be a whole number from 0 to %d, not %s.",
                      name, INT32_MAX, text_quote(bytes_of(text)).text);
 }

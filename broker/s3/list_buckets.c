@@ -108,7 +108,7 @@ static bool read_query(s3_request *request, listing *self, s3_error *error)
     if (!s3_count_parameter(request, "max-buckets", &self->most, error))
         return false;
     if (self->most < 1 || self->most > BUCKETS_PAGE_MAX)
-        return s3_refuse(error, S3_INVALID_ARGUMENT, "max-buckets must be from 1 to %d",
+        return s3_refuse(error, S3_INVALID_ARGUMENT, "max-buckets must be from 1 to %d.",
                          BUCKETS_PAGE_MAX);
     return s3_token_read(request, &self->after, error);
 }

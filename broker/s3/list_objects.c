@@ -102,7 +102,7 @@ void s3_list_objects(s3_request *request)
     const char *after = http_parameter(request->http, type ? "start-after" : "marker");
     s3_error error;
     if (type && strcmp(type, "2") != 0)
-        s3_fail(request, S3_INVALID_ARGUMENT, "list-type can only be 2");
+        s3_fail(request, S3_INVALID_ARGUMENT, "list-type can only be 2.");
     else if (type && !s3_token_read(request, &after, &error))
         s3_reply_error(request, &error);
     else
@@ -116,9 +116,9 @@ void s3_list_object_versions(s3_request *request)
     const char *after = http_parameter(request->http, "key-marker");
     const char *version = http_parameter(request->http, "version-id-marker");
     if (version && *version && !(after && *after))
-        s3_fail(request, S3_INVALID_ARGUMENT, "version-id-marker needs a key-marker");
+        s3_fail(request, S3_INVALID_ARGUMENT, "version-id-marker needs a key-marker.");
     else if (version && *version && strcmp(version, "null") != 0)
-        s3_fail(request, S3_INVALID_ARGUMENT, "version-id-marker can only be 'null'");
+        s3_fail(request, S3_INVALID_ARGUMENT, "version-id-marker can only be 'null'.");
     else
         s3_page_send(request, &kind, after, NULL);
 }

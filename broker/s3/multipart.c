@@ -25,7 +25,7 @@ static void reply_no_upload(s3_request *request, const shoal_result *bucket)
 {
     (void)bucket;
     s3_fail(request, S3_NO_SUCH_UPLOAD,
-            "this key has no such upload: it may have been completed or aborted, or have expired");
+            "This key has no such upload: it may have been completed or aborted, or have expired.");
 }
 
 void s3_fail_on_multipart(s3_request *request, const shoal_result *result)
@@ -59,10 +59,10 @@ bool s3_checksum_plan_make(digest_kind kind, const char *type, s3_checksum_plan 
     if (!type)
         return true;
     if (kind == DIGEST_NONE)
-        return s3_refuse(error, S3_INVALID_REQUEST, "a checksum type needs an algorithm");
+        return s3_refuse(error, S3_INVALID_REQUEST, "A checksum type needs an algorithm.");
     if (out->composite ? can_compose : can_join && strcasecmp(type, FULL_OBJECT) == 0)
         return true;
-    return s3_refuse(error, S3_INVALID_REQUEST, "a %s checksum cannot have the type %s",
+    return s3_refuse(error, S3_INVALID_REQUEST, "A %s checksum cannot have the type %s.",
                      checksum_name(kind), text_quote(bytes_of(type)).text);
 }
 
@@ -93,9 +93,9 @@ static bool read_wishes(s3_request *request, s3_metadata *metadata, s3_error *er
     const char *type = http_header(request->http, "x-amz-checksum-type");
     if (request->name.is_folder)
         return s3_refuse(error, S3_INVALID_ARGUMENT,
-                         "a key that ends in '/' is a folder, and cannot hold bytes");
+                         "A key that ends in '/' is a folder, and cannot hold bytes.");
     if (algorithm && checksum_named(algorithm) == DIGEST_NONE)
-        return s3_refuse(error, S3_INVALID_REQUEST, "the checksum algorithm %s is not supported",
+        return s3_refuse(error, S3_INVALID_REQUEST, "The checksum algorithm %s is not supported.",
                          text_quote(bytes_of(algorithm)).text);
     if (!s3_checksum_plan_make(checksum_named(algorithm), type, plan, error) ||
         !s3_metadata_from_headers(request, metadata, error))

@@ -47,7 +47,7 @@ static bool read_part(completion *self, const xml_element *part, s3_error *error
     uint64_t number;
     if (!xml_is(part, "Part") || !xml_child_text(part, "ETag") ||
         !http_number_parse(bytes_of(xml_child_text(part, "PartNumber")), &number))
-        return s3_refuse(error, S3_MALFORMED_XML, "each Part needs a PartNumber and an ETag");
+        return s3_refuse(error, S3_MALFORMED_XML, "Each Part needs a PartNumber and an ETag.");
     if (self->count > 0 && number <= self->chosen[self->count - 1].part)
         return s3_refuse(error, S3_INVALID_PART_ORDER, "part %" PRIu64 " is out of order", number);
     self->chosen[self->count++].part = number;
@@ -60,7 +60,7 @@ static bool read_parts(s3_request *request, const xml_element *root, s3_error *e
     completion *self = request->state = s3_new(request, sizeof *self);
     size_t count = xml_count(root, "Part");
     if (count < 1 || count > SHOAL_MULTIPART_MAX)
-        return s3_refuse(error, S3_MALFORMED_XML, "the list must have from 1 to %d parts",
+        return s3_refuse(error, S3_MALFORMED_XML, "The list must have from 1 to %d parts.",
                          SHOAL_MULTIPART_MAX);
     self->next = root->first;
     self->chosen = s3_new(request, count * sizeof *self->chosen);
@@ -89,7 +89,7 @@ static bool settle_plan(s3_request *request, const shoal_info *upload, s3_error 
         if (!sent || kind == self->plan.kind)
             continue;
         if (self->plan.kind != DIGEST_NONE)
-            return s3_refuse(error, S3_INVALID_REQUEST, "the upload's checksum is %s, not %s",
+            return s3_refuse(error, S3_INVALID_REQUEST, "The upload's checksum is %s, not %s.",
                              checksum_name(self->plan.kind), checksum_name(kind));
         const char *guess = strchr(sent, '-') || kind >= DIGEST_SHA1 ? NULL : "FULL_OBJECT";
         if (!s3_checksum_plan_make(kind, type ? type : guess, &self->plan, error))
@@ -99,7 +99,7 @@ static bool settle_plan(s3_request *request, const shoal_info *upload, s3_error 
         return true;
     digester_start(&self->composite, self->plan.kind);
     if (type && strcasecmp(type, s3_checksum_plan_type(self->plan)) != 0)
-        return s3_refuse(error, S3_BAD_DIGEST, "the upload's checksum type is %s",
+        return s3_refuse(error, S3_BAD_DIGEST, "The upload's checksum type is %s.",
                          s3_checksum_plan_type(self->plan));
     return true;
 }
@@ -197,7 +197,7 @@ static bool finish_checksum(s3_request *request, s3_error *error)
                             : bare.text;
     const char *sent = http_header(request->http, checksum_header(kind));
     if (sent && strcmp(sent, value) != 0 && strcmp(sent, bare.text) != 0)
-        return s3_refuse(error, S3_BAD_DIGEST, "the parts' %s checksum is %s", checksum_name(kind),
+        return s3_refuse(error, S3_BAD_DIGEST, "The parts' %s checksum is %s.", checksum_name(kind),
                          value);
     if (self->without_checksum)
         return s3_refuse(error, S3_INVALID_REQUEST,

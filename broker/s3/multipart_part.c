@@ -78,12 +78,18 @@ static bool read_range(const char *text, uint64_t source_bytes, http_range *out,
     if (!dash || !http_number_parse(bytes_at(numbers, (size_t)(dash - numbers)), &out->offset) ||
         !http_number_parse(bytes_of(dash + 1), &last) || last < out->offset)
         return s3_refuse(error, S3_INVALID_ARGUMENT,
-                         "x-amz-copy-source-range must have the form bytes=FIRST-LAST");
+                         "x-amz-copy-source-range must have the form bytes=FIRST-LAST.");
     if (last >= source_bytes)
         return s3_refuse(error, S3_INVALID_RANGE, "the source has only %" PRIu64 " bytes",
                          source_bytes);
     out->size_bytes = last - out->offset + 1;
     return true;
+}
+
+static bool check_size(http_range range, s3_error *error)
+{
+    return range.size_bytes <= S3_PUT_MAX ||
+           s3_refuse(error, S3_ENTITY_TOO_LARGE, "A part can have at most 5 GiB.");
 }
 
 static void on_source(s3_request *request, const shoal_result *opened)
@@ -93,7 +99,8 @@ static void on_source(s3_request *request, const shoal_result *opened)
     shoal_file *file = opened->file;
     http_range range;
     s3_error error;
-    if (read_range(text, file ? opened->info.size : 0, &range, &error)) {
+    if (read_range(text, file ? opened->info.size : 0, &range, &error) &&
+        check_size(range, &error)) {
         s3_spool_file(request, file, range.offset, range.size_bytes, self->algorithm, store);
     } else {
         shoal_file_close(&file);

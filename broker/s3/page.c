@@ -136,7 +136,7 @@ static bool read_query(s3_page *self, s3_error *error)
     self->delimiter = delimiter && *delimiter ? delimiter : NULL;
     self->url_encoded = encoding != NULL;
     if (encoding && strcmp(encoding, "url") != 0)
-        return s3_refuse(error, S3_INVALID_ARGUMENT, "encoding-type can only be 'url'");
+        return s3_refuse(error, S3_INVALID_ARGUMENT, "encoding-type can only be 'url'.");
     return s3_count_parameter(self->request, self->kind->size_name, &self->asked, error);
 }
 
@@ -180,5 +180,5 @@ bool s3_token_read(s3_request *request, const char **after, s3_error *error)
     if (sodium_hex2bin(last, size, (const char *)hex.data, hex.size, NULL, NULL, NULL) == 0 &&
         strlen(*after) == size)
         return true;
-    return s3_refuse(error, S3_INVALID_ARGUMENT, "the continuation token is not from a listing");
+    return s3_refuse(error, S3_INVALID_ARGUMENT, "The continuation token is not from a listing.");
 }

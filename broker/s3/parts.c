@@ -9,7 +9,7 @@ bool s3_part_number(s3_request *request, uint64_t *out, s3_error *error)
     bytes text = bytes_of(http_parameter(request->http, "partNumber"));
     if (http_number_parse(text, out) && *out >= 1 && *out <= SHOAL_MULTIPART_MAX)
         return true;
-    return s3_refuse(error, S3_INVALID_ARGUMENT, "partNumber must be a whole number from 1 to %d",
+    return s3_refuse(error, S3_INVALID_ARGUMENT, "partNumber must be a whole number from 1 to %d.",
                      SHOAL_MULTIPART_MAX);
 }
 
@@ -107,7 +107,7 @@ static bool read_count(s3_request *request, const char *header, uint64_t *out)
     const char *text = http_header(request->http, header);
     if (!text || http_number_parse(bytes_of(text), out))
         return true;
-    s3_fail(request, S3_INVALID_ARGUMENT, "%s must be a whole number", header);
+    s3_fail(request, S3_INVALID_ARGUMENT, "%s must be a whole number.", header);
     return false;
 }
 
