@@ -47,6 +47,7 @@ class Page(unittest.TestCase):
         for name in SECTIONS:
             save_report(self.results, name, report(777_000_000))
         page.update(self.page, load_reports(self.results))
+        self.results.unlink()
         save_report(self.results, "grid", report(555_000_000))
         page.update(self.page, load_reports(self.results))
 
@@ -54,13 +55,19 @@ class Page(unittest.TestCase):
         self.assertEqual(text.count("777,000,000"), len(SECTIONS) - 1)
         self.assertEqual(text.count("555,000,000"), 1)
         labels = list(ElementTree.parse(self.page.with_suffix(".svg")).getroot().itertext())
-        self.assertEqual(labels.count("a < b"), 2)
+        self.assertEqual(labels.count("a < b"), len(page.CHARTED))
+        self.assertEqual(labels.count("555,000,000 files/s (5,550,000×)"), 1)
 
     def test_a_short_trial_never_reaches_the_page(self) -> None:
         before = self.page.read_text()
         with self.assertRaisesRegex(page.PageError, "EFFORT"):
-            page.update(self.page, {"commands": report(1), "healing": report(1, effort=0.1)})
+            page.update(self.page, {"healing": report(1, effort=0.1)})
         self.assertEqual(self.page.read_text(), before)
+
+        page.update(self.page, {"commands": report(555_000), "healing": report(777_000, 0.1)})
+        self.assertEqual(
+            [n in self.page.read_text() for n in ("555,000", "777,000")], [True, False]
+        )
 
 
 class HttpLoad(unittest.TestCase):
@@ -91,7 +98,7 @@ class HttpLoad(unittest.TestCase):
 
         with ThreadingHTTPServer(("127.0.0.1", 0), Store) as server:
             threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-            words = [BUILD / "tests/bench/http_load", server.server_port, size, 3, 500]
+            words = [BUILD / "tests/bench/http_load", "http", server.server_port, size, 3, 500]
             done = subprocess.run(list(map(str, words)), capture_output=True, text=True)
             server.shutdown()
         return done

@@ -10,10 +10,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { VIA_CLIENT, VIA_BROKER };
+enum { VIA_CLIENT, VIA_BROKER, VIA_S3 };
 enum { SECONDS_MAX = 86400 };
 
-static via_function *const vias[] = {[VIA_CLIENT] = via_client, [VIA_BROKER] = via_broker};
+static via_function *const vias[] = {
+    [VIA_CLIENT] = via_client, [VIA_BROKER] = via_broker, [VIA_S3] = via_s3};
 
 static const uint64_t in_flight_max_bytes = UINT64_C(4) << 30;
 
@@ -22,6 +23,7 @@ typedef struct {
     uint64_t in_flight;
     const char *seconds;
     unsigned via;
+    const char *endpoint;
     bool keep;
 } bench_settings;
 
@@ -58,14 +60,17 @@ static void print_score(const invocation *call, const char *phase, const load_sc
 static int run_phases(const invocation *call, load *work, uint64_t duration_ms)
 {
     const bench_settings *settings = call->settings;
+    const via_plan plan = {.client = call->client,
+                           .in_flight = settings->in_flight,
+                           .config = call->config,
+                           .endpoint = settings->endpoint};
     int exit_status = EXIT_SUCCESS;
     for (int writing = 1; writing >= 0 && !interrupted(); writing--) {
         const char *phase = writing ? "write" : "read";
         shoal_error error;
         load_score score;
         load_begin(work, writing, duration_ms);
-        if (vias[settings->via](call->client, work, settings->in_flight, &score, &error) !=
-            SHOAL_OK)
+        if (vias[settings->via](&plan, work, &score, &error) != SHOAL_OK)
             return command_fail(call, &error, NULL);
         print_score(call, phase, &score);
         if (score.failed) {
@@ -113,6 +118,8 @@ static int run_bench(invocation *call)
     if (settings->via == VIA_BROKER && settings->size_bytes > SHOAL_PART_MAX)
         return command_misused(call, "a message to a broker carries at most %s",
                                text_size(SHOAL_PART_MAX).text);
+    if (settings->endpoint && settings->via != VIA_S3)
+        return command_misused(call, "--endpoint is for --via s3");
 
     /* We bound what is in flight ourselves, so the library must never say that it is busy. */
     const shoal_settings limits = {.max_requests = (uint32_t)settings->in_flight + 1,
@@ -154,9 +161,14 @@ static const command_option bench_options[] = {
     {.name = "via",
      .type = OPTION_CHOICE,
      .offset = offsetof(bench_settings, via),
-     .value = "client|broker",
+     .value = "client|broker|s3",
      .fallback = "client",
-     .help = "libshoal, or a broker's plain protocol"},
+     .help = "libshoal, a broker's plain protocol, or its S3"},
+    {.name = "endpoint",
+     .type = OPTION_TEXT,
+     .offset = offsetof(bench_settings, endpoint),
+     .value = "URL",
+     .help = "for S3 (default: the port after a broker's)"},
     {.name = "keep",
      .type = OPTION_FLAG,
      .offset = offsetof(bench_settings, keep),
@@ -169,7 +181,9 @@ const command bench_command = {
     .operands = "",
     .summary = "Measure how fast the cluster writes and reads",
     .details = "Writes distinct files of random bytes under scattered names in 100 directories,\n"
-               "reads random ones back by path, compares every byte, and removes them.",
+               "reads random ones back by path, compares every byte, and removes them.\n"
+               "S3 is spoken in plain HTTP, with the keys in $AWS_ACCESS_KEY_ID and\n"
+               "$AWS_SECRET_ACCESS_KEY, or else in the s3.env beside the client's config.",
     .example = "shoal bench --size 100K --in-flight 16",
     .options = bench_options,
     .settings_size = sizeof(bench_settings),

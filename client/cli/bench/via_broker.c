@@ -132,27 +132,26 @@ static shoal_status exchange(connection *self, shoal_error *error)
     return status;
 }
 
-static shoal_status find_broker(shoal *client, char **url, public_key *key, shoal_error *error)
+shoal_status via_find_broker(shoal *client, char **where, public_key *key, shoal_error *error)
 {
     arena memory;
     arena_init(&memory, 4096);
     cluster_status cluster;
     const direct_request ask = {.op = &op_status, .wait_for_host = true};
     shoal_status status = client_ask(client, &ask, &memory, &cluster, error);
-    *url = NULL;
-    for (size_t i = 0; status == SHOAL_OK && !*url && i < cluster.nodes.count; i++) {
+    *where = NULL;
+    for (size_t i = 0; status == SHOAL_OK && !*where && i < cluster.nodes.count; i++) {
         const node_status *node = &cluster.nodes.items[i];
         if (bytes_equal(node->role, bytes_of("broker")) &&
             bytes_equal(node->state, bytes_of("up"))) {
-            *url =
-                memory_format("tcp://%.*s", (int)node->peer.address.size, node->peer.address.data);
+            *where = memory_text(node->peer.address);
             key->present = node->peer.key.size == KEY_SIZE;
             if (key->present)
                 memcpy(key->bytes, node->peer.key.data, KEY_SIZE);
         }
     }
     arena_free(&memory);
-    if (status == SHOAL_OK && !*url)
+    if (status == SHOAL_OK && !*where)
         return error_set(error, SHOAL_UNAVAILABLE, "the cluster has no broker that is up");
     return status;
 }
@@ -174,19 +173,21 @@ static shoal_status connect_to(connection *self, const char *url, const public_k
     return zmq_connect(self->socket, url) == 0 ? SHOAL_OK : socket_error(error, "connect");
 }
 
-shoal_status via_broker(shoal *client, load *work, size_t in_flight, load_score *score,
-                        shoal_error *error)
+shoal_status via_broker(const via_plan *plan, load *work, load_score *score, shoal_error *error)
 {
-    char *url;
+    char *where;
     public_key key = {0};
-    shoal_status status = find_broker(client, &url, &key, error);
+    shoal_status status = via_find_broker(plan->client, &where, &key, error);
     if (status != SHOAL_OK)
         return status;
+    char *url = memory_format("tcp://%s", where);
+    free(where);
 
-    connection self = {
-        .work = work, .requests = memory_new(in_flight * sizeof(load_request)), .count = in_flight};
+    connection self = {.work = work,
+                       .requests = memory_new(plan->in_flight * sizeof(load_request)),
+                       .count = plan->in_flight};
     arena_init(&self.memory, 4096);
-    status = connect_to(&self, url, &key, client, error);
+    status = connect_to(&self, url, &key, plan->client, error);
     if (status == SHOAL_OK)
         status = exchange(&self, error);
     if (status == SHOAL_OK)

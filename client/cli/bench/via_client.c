@@ -41,13 +41,12 @@ static void completed(void *context, const shoal_result *result)
         submit(self);
 }
 
-shoal_status via_client(shoal *client, load *work, size_t in_flight, load_score *score,
-                        shoal_error *error)
+shoal_status via_client(const via_plan *plan, load *work, load_score *score, shoal_error *error)
 {
     (void)error;
-    lane *lanes = memory_new(in_flight * sizeof *lanes);
-    for (lane *each = lanes; each < lanes + in_flight; each++) {
-        *each = (lane){.client = client, .work = work};
+    lane *lanes = memory_new(plan->in_flight * sizeof *lanes);
+    for (lane *each = lanes; each < lanes + plan->in_flight; each++) {
+        *each = (lane){.client = plan->client, .work = work};
         if (load_next(work, &each->request))
             submit(each);
     }
