@@ -1,7 +1,7 @@
-# make bench [ONLY=small,grid,commands,healing,scale]   measures; docs/performance.md has the options
-# make bench-docs                                       puts the latest results in that page
+# make bench [ONLY=small,grid,...]   measures; docs/performance.md has the sections and options
+# make bench-docs                    puts the latest results in that page
 
-BENCH_TOOLS := $(addprefix $(BUILD)/tests/bench/,http_load numbered_load directory_times)
+BENCH_TOOLS := $(addprefix $(BUILD)/tests/bench/,http_load numbered_load step_load directory_times)
 BENCH_RESULTS := $(BUILD)/bench/results.json
 
 .PHONY: bench bench-docs
@@ -12,7 +12,7 @@ $(BENCH_TOOLS): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/obj/tests/bench/tool.o $(C
 	@echo "  LINK $@"
 	@$(LINK) $^ $(call libraries,$(CLI_PACKAGES)) -o $@
 
-test-programs: $(BUILD)/tests/bench/http_load
+test-programs: $(BUILD)/tests/bench/http_load $(BUILD)/tests/bench/step_load
 
 bench:
 	@$(INSTALL_PACKAGES) build bench

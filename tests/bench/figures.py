@@ -10,6 +10,8 @@ from typing import Any, Literal, Sequence
 
 HEADINGS = ("Measure", "Shoal", "Compared with", "Ratio", "Target", "Met")
 
+Row = dict[str, str]  # of a table, by heading
+
 
 def number(value: float) -> str:
     """Three figures are more than the noise leaves."""
@@ -81,6 +83,12 @@ def table(figures: Sequence[Figure]) -> str:
         column.insert(1, "-" * width)
         column[:] = [cell.ljust(width) for cell in column]
     return "\n".join(f"| {' | '.join(row)} |" for row in zip(*columns))
+
+
+def parse_table(text: str) -> list[Row]:
+    """The rows of what table() wrote. Other lines are passed over."""
+    lines = [line[1:-1].split("|") for line in text.splitlines() if line.startswith("|")]
+    return [dict(zip(map(str.strip, lines[0]), map(str.strip, cells))) for cells in lines[2:]]
 
 
 def _figure(stored: dict[str, Any]) -> Figure:

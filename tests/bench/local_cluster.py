@@ -1,19 +1,21 @@
 """A Shoal cluster as `shoal up` makes it, at its default settings unless a section says so."""
 
+import contextlib
 import json
 import os
+import re
 import select
 import signal
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Iterator
 
-from machine import BenchError, Word, run
+from machine import BenchError, Word, run, wait_until
 from session import Session
 
 FIRST_PORT = 7600
-PORTS_EACH = 20
+PORTS_EACH = 40
 DATANODES = ("datanode1", "datanode2", "datanode3")
 SERVERS = ("namenode", *DATANODES, "broker")
 
@@ -28,11 +30,13 @@ class FileSet:
 
 
 class Cluster:
-    def __init__(self, session: Session, *, secure: bool = False, settings: str = "") -> None:
+    def __init__(
+        self, session: Session, *, secure: bool = False, failover: bool = False, settings: str = ""
+    ) -> None:
         """`settings` are lines for the NameNode's config."""
         self.session = session
         self.folder = session.new_path("shoal")
-        self.port = FIRST_PORT + PORTS_EACH * next(session.serials)
+        self.port = FIRST_PORT + PORTS_EACH * next(session.clusters)
         self.program = session.build / "bin" / "shoal"
         self.env = {**os.environ, "SHOAL_CONFIG": str(self.folder / "client.conf")}
         self.folder.mkdir()
@@ -41,7 +45,7 @@ class Cluster:
                 f"[namenode]\nlisten = 127.0.0.1:{self.port}\ndata_dir = namenode\n{settings}\n"
             )
         session.cleanup.callback(self.down)
-        self.up("--port", self.port, *(["--secure"] if secure else []))
+        self.up("--port", self.port, *["--secure"] * secure, *["--failover"] * failover)
 
     def shoal(self, *arguments: Word) -> str:
         return run(self.program, *arguments, env=self.env)
@@ -90,6 +94,25 @@ class Cluster:
     def bench_command(self, size_bytes: int, in_flight: int, seconds: float) -> list[str]:
         options = f"--json --keep --size {size_bytes} --in-flight {in_flight} --seconds {seconds}"
         return [str(self.program), "bench", *options.split()]
+
+    @contextlib.contextmanager
+    def writing(self, size_bytes: int, in_flight: int) -> Iterator[None]:
+        """Another client writes as fast as it can, from before this begins until it ends."""
+        before = self.status()["files"]
+        command = self.bench_command(size_bytes, in_flight, 3600)
+        quiet = subprocess.DEVNULL
+        with subprocess.Popen(command, env=self.env, stdout=quiet, stderr=quiet) as load:
+            try:
+                wait_until("the writes have begun", lambda: self.status()["files"] > before, 0.01)
+                yield
+                if load.poll() is not None:
+                    raise BenchError("the writes ended early")
+            finally:
+                load.terminate()
+
+    def s3_keys(self) -> dict[str, str]:
+        """As variables for the environment."""
+        return dict(re.findall(r"(\w+)=(\S+)", (self.folder / "s3.env").read_text()))
 
     def numbered(self, action: str, files: FileSet, in_flight: int, n: int, count: int) -> float:
         """Gives files a second."""

@@ -21,8 +21,9 @@ from figures import Figure, Report, save_report, table
 from machine import GIB, BenchError
 from section_commands import commands
 from section_healing import healing
-from section_rates import grid, small
+from section_rates import failover, grid, s3, small
 from section_scale import scale
+from section_width import width
 from session import Session
 
 DISCARDS_S = 20
@@ -36,6 +37,9 @@ class Section(NamedTuple):
 SECTIONS = {
     "small": Section(small, 12),
     "grid": Section(grid, 28),
+    "s3": Section(s3, 16),
+    "failover": Section(failover, 6),
+    "width": Section(width, 10),
     "commands": Section(commands, 12),
     "healing": Section(healing, 30),
     "scale": Section(scale, 0),  # fits its files to the room that there is
@@ -46,7 +50,7 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, required=True)
     parser.add_argument("--results", type=Path, required=True)
-    parser.add_argument("--only", default="small,grid,commands,healing")
+    parser.add_argument("--only", default=",".join(name for name in SECTIONS if name != "scale"))
     parser.add_argument("--effort", type=float, default=1.0)
     parser.add_argument("--files", type=int, default=10_000_000)
     parser.add_argument("--tree", type=Path, default=Path("/usr/include"))

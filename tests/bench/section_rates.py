@@ -1,6 +1,7 @@
-"""The sections `small` and `grid`: the same closed-loop load on Shoal and on each peer."""
+"""The sections `small`, `grid`, `s3` and `failover`: one closed-loop load on each contender."""
 
 import json
+import os
 import time
 from dataclasses import dataclass
 from functools import partial
@@ -9,7 +10,7 @@ from typing import Callable, Mapping, Sequence
 from figures import Figure, Target
 from local_cluster import Cluster
 from machine import DISK_WRITERS, KIB, MIB, BenchError, disk_mib_per_s, run
-from peers import REFERENCE, start_peers
+from peers import PEERS, REFERENCE, S3_PEERS, Keys, Peer, make_bucket, new_keys, start_peers
 from session import Session
 
 PHASES = ("write", "read")
@@ -35,14 +36,20 @@ class Cell:
 
 Contender = Callable[[Cell, float], Rates]
 
-SMALL = Cell(4 * KIB, 64)
+SMALL, CROWDED, LARGE = Cell(4 * KIB, 64), Cell(4 * KIB, 512), Cell(32 * MIB, 4)
 
 # Multiples of the reference peer. Where writes have none, the disk is their limit.
 GRID = {
     Cell(4 * KIB, 1): {"write": 2, "read": 2},
-    Cell(4 * KIB, 512): {"write": 25, "read": 40},
+    CROWDED: {"write": 25, "read": 40},
     Cell(100 * KIB, 64): {"read": 7},
-    Cell(32 * MIB, 4): {"read": 3},
+    LARGE: {"read": 3},
+}
+
+# Multiples of each peer that is named, and so of the better one.
+S3_GRID: dict[Cell, dict[str, dict[str, float]]] = {
+    SMALL: {"write": {REFERENCE: 8, "MinIO": 8}, "read": {REFERENCE: 6, "MinIO": 6}},
+    LARGE: {"write": {}, "read": {"MinIO": 1}},
 }
 
 
@@ -55,9 +62,10 @@ def load_shoal(cluster: Cluster, via: str, cell: Cell, seconds: float) -> Rates:
     return parse_rates(run(*command, "--via", via, env=cluster.env))
 
 
-def load_peer(session: Session, port: int, cell: Cell, seconds: float) -> Rates:
+def load_http(session: Session, port: int, keys: Keys, cell: Cell, seconds: float) -> Rates:
     shape = (cell.size_bytes, cell.in_flight, round(seconds * 1000))
-    return parse_rates(run(session.tool("http_load"), port, *shape))
+    command = (session.tool("http_load"), "s3" if keys else "http", port, *shape)
+    return parse_rates(run(*command, env={**os.environ, **keys}))
 
 
 def load_disk(session: Session, cell: Cell, seconds: float) -> Rates:
@@ -77,9 +85,9 @@ def warm_up(contender: Contender) -> Contender:
     return contender
 
 
-def peer_contenders(session: Session) -> dict[str, Contender]:
-    ports = start_peers(session)
-    return {name: warm_up(partial(load_peer, session, port)) for name, port in ports.items()}
+def peer_contenders(session: Session, peers: Sequence[Peer], keys: Keys) -> dict[str, Contender]:
+    ports = start_peers(session, peers, keys)
+    return {name: warm_up(partial(load_http, session, port, keys)) for name, port in ports.items()}
 
 
 def race(session: Session, cell: Cell, contenders: Mapping[str, Contender]) -> Samples:
@@ -120,7 +128,7 @@ class Result:
 
 
 def small(session: Session) -> list[Figure]:
-    peers = peer_contenders(session)
+    peers = peer_contenders(session, PEERS, {})
     plain, secure = Cluster(session), Cluster(session, secure=True)
     ours = {
         "libshoal": warm_up(partial(load_shoal, plain, "client")),
@@ -140,7 +148,7 @@ def small(session: Session) -> list[Figure]:
 
 
 def grid(session: Session) -> list[Figure]:
-    peers = peer_contenders(session)
+    peers = peer_contenders(session, PEERS, {})
     shoal = warm_up(partial(load_shoal, Cluster(session), "client"))
     figures = []
     for cell, multiples in GRID.items():
@@ -156,3 +164,34 @@ def grid(session: Session) -> list[Figure]:
             if wanted or peers:
                 figures += result.against_peers(f"{cell}", "libshoal", list(peers), wanted)
     return figures
+
+
+def s3(session: Session) -> list[Figure]:
+    peers = peer_contenders(session, S3_PEERS, new_keys())
+    cluster = Cluster(session)
+    door = (cluster.port + 2, cluster.s3_keys())
+    make_bucket(*door)
+    contenders = {**peers, "Shoal": warm_up(partial(load_http, session, *door))}
+    figures = []
+    for cell, multiples in S3_GRID.items():
+        samples = race(session, cell, contenders)
+        for phase, wanted in multiples.items():
+            for peer in list(peers) or [""]:
+                targets = [Target("≥", wanted[peer])] if peer in wanted else []
+                figures.append(
+                    Result(cell, phase, samples).compare(f"S3, {cell}", "Shoal", peer, targets)
+                )
+    return figures
+
+
+def failover(session: Session) -> list[Figure]:
+    single, standing_by = "one NameNode", "failover"
+    clusters = {single: Cluster(session), standing_by: Cluster(session, failover=True)}
+    contenders = {name: warm_up(partial(load_shoal, c, "client")) for name, c in clusters.items()}
+    samples = race(session, CROWDED, contenders)
+    write, read = (Result(CROWDED, phase, samples) for phase in PHASES)
+    label = f"Failover, {CROWDED}"
+    return [
+        write.compare(label, standing_by, single, [Target("≥", 0.5)]),
+        read.compare(label, standing_by, single, []),
+    ]

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import os
 import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -26,6 +27,7 @@ class Session:
     failures: list[str] = field(default_factory=list)
     cleanup: contextlib.ExitStack = field(default_factory=contextlib.ExitStack)
     serials: "itertools.count[int]" = field(default_factory=itertools.count)
+    clusters: "itertools.count[int]" = field(default_factory=itertools.count)
 
     def tool(self, name: str) -> Path:
         return self.build / "tests" / "bench" / name
@@ -39,10 +41,18 @@ class Session:
     def amount(self, in_full: int) -> int:
         return max(round(in_full * self.effort), 1)
 
-    def spawn(self, folder: Path, *command: machine.Word) -> int:
+    def spawn(
+        self, folder: Path, *command: machine.Word, env: Mapping[str, str] | None = None
+    ) -> int:
         """Starts a server in `folder` for the rest of the section, and gives its process ID."""
         with open(folder / "servers.log", "ab") as log:
-            server = subprocess.Popen(list(map(str, command)), cwd=folder, stdout=log, stderr=log)
+            server = subprocess.Popen(
+                list(map(str, command)),
+                cwd=folder,
+                env={**os.environ, **(env or {})},
+                stdout=log,
+                stderr=log,
+            )
         self.cleanup.callback(server.wait)
         self.cleanup.callback(server.kill)
         return server.pid
