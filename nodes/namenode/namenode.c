@@ -1,107 +1,90 @@
-/* Assembles the NameNode: two halves over one store and one writer, behind one reactor. */
-#include "nodes/namenode/names/names.h"
+/* The NameNode's role: its settings, and whether it serves alone or takes turns with others. */
+#include "nodes/namenode/failover/failover.h"
+#include "nodes/namenode/halves.h"
 #include "nodes/roles.h"
 
 #include <stdlib.h>
 
-typedef struct {
-    cluster_settings cluster;
-    names_settings names;
-    const char *data_dir;
-    uint64_t cache_bytes;
-} settings;
-
-#define AT(member) offsetof(settings, member)
+#define AT(member) offsetof(namenode_config, member)
 
 static const setting setting_table[] = {
     {"data_dir", SETTING_PATH, AT(data_dir), .required = true},
     {"cache_size", SETTING_SIZE, AT(cache_bytes), "256M", .min = 8 << 20},
     {"reclaim_after", SETTING_DURATION, AT(names.reclaim_after_ms), "10m", .max = YEAR_MS},
+    {"trash_expiry", SETTING_DURATION, AT(names.trash_expiry_ms), "24h", .min = 100,
+     .max = YEAR_MS},
     {"upload_expiry", SETTING_DURATION, AT(names.upload_expiry_ms), "1h", .min = 100,
+     .max = YEAR_MS},
+    {"multipart_expiry", SETTING_DURATION, AT(names.multipart_expiry_ms), "7d", .min = 100,
      .max = YEAR_MS},
     {"session_expiry", SETTING_DURATION, AT(names.session_expiry_ms), "1h", .min = 100,
      .max = YEAR_MS},
+    {"name", SETTING_TEXT, .offset = AT(failover.name)},
+    {"etcd", SETTING_ADDRESSES, .offset = AT(failover.etcd)},
+    {"etcd_ca", SETTING_PATH, .offset = AT(failover.etcd_ca)},
+    {"etcd_cert", SETTING_PATH, .offset = AT(failover.etcd_cert)},
+    {"etcd_key", SETTING_PATH, .offset = AT(failover.etcd_key)},
+    {"failover_after", SETTING_DURATION, AT(failover.term_ms), "2s", .min = 200, .max = 600000},
+    {"etcd_journal_size", SETTING_SIZE, AT(failover.journal_bytes), "256M", .min = 64 << 10},
     {0},
 };
 
 static shoal_status finish_settings(config *file, void *values, shoal_error *error)
 {
-    settings *self = values;
+    namenode_config *self = values;
     self->names.volume_size_bytes = self->cluster.volume_size_bytes;
     shoal_status status = server_settings_finish(file, &self->cluster.server, error);
-    return status == SHOAL_OK ? cluster_settings_finish(file, &self->cluster, error) : status;
+    if (status == SHOAL_OK)
+        status = cluster_settings_finish(file, &self->cluster, error);
+    if (status == SHOAL_OK)
+        status =
+            failover_settings_finish(file, &self->failover, self->cluster.server.advertise, error);
+    return status;
 }
 
+const char *namenode_data_dir(const void *settings)
+{
+    return ((const namenode_config *)settings)->data_dir;
+}
+
+bool namenode_has_failover(const void *settings)
+{
+    return ((const namenode_config *)settings)->failover.etcd != NULL;
+}
+
+/* It has either the first, or the rest. */
 typedef struct {
+    failover *failover;
     store *store;
-    writer *writer;
-    cluster *cluster;
-    bool cluster_is_running;
-    names *names;
-    route_table routes[3];
+    halves *halves;
     reactor *reactor;
 } namenode;
-
-static void describe(void *context, arena *memory, cluster_status *status)
-{
-    const namenode *self = context;
-    names_describe(self->names, memory, status);
-}
 
 static void namenode_stop(void *server)
 {
     namenode *self = server;
-    reactor_stop(self->reactor);
-    if (self->names)
-        names_stop(self->names);
-    if (self->cluster_is_running)
-        cluster_stop(self->cluster);
-    writer_destroy(&self->writer);
-    names_destroy(&self->names);
-    cluster_close(&self->cluster);
-    reactor_destroy(&self->reactor);
+    failover_stop(&self->failover);
+    halves_stop(&self->halves, &self->reactor);
     store_close(&self->store);
     free(self);
 }
 
-static shoal_status start_halves(namenode *self, const settings *given, shoal_error *error)
+static shoal_status start_alone(namenode *self, const namenode_config *given, shoal_error *error)
 {
-    shoal_status status = cluster_open(
-        &(cluster_options){&given->cluster, given->data_dir, self->store, describe, self},
-        &self->cluster, error);
+    shoal_status status = store_open(given->data_dir, given->cache_bytes, &self->store, error);
+    if (status == SHOAL_OK)
+        status = halves_start(&(halves_options){given, self->store}, &self->halves, error);
     if (status != SHOAL_OK)
         return status;
-    self->writer = writer_new(self->store);
-    writer_observe(self->writer, cluster_observe, self->cluster);
-    status = cluster_start(self->cluster, self->writer, error);
-    if (status != SHOAL_OK)
-        return status;
-    self->cluster_is_running = true;
-    return names_start(&(names_options){&given->names, self->store, self->writer, self->cluster},
-                       &self->names, error);
-}
-
-static shoal_status start_listening(namenode *self, const settings *given, shoal_error *error)
-{
-    self->routes[0] = (route_table){names_routes, self->names};
-    self->routes[1] = (route_table){cluster_routes, self->cluster};
-    reactor_options options = {.role = "namenode",
-                               .settings = &given->cluster.server,
-                               .frame_max_bytes = MESSAGE_FRAME_MAX,
-                               .handle = service_handle,
-                               .context = self->routes};
-    return reactor_start(&options, &self->reactor, error);
+    return halves_listen(given, service_handle, halves_routes(self->halves), &self->reactor, error);
 }
 
 static shoal_status namenode_start(const void *values, void **server, shoal_error *error)
 {
-    const settings *given = values;
     namenode *self = memory_new(sizeof *self);
-    shoal_status status = store_open(given->data_dir, given->cache_bytes, &self->store, error);
-    if (status == SHOAL_OK)
-        status = start_halves(self, given, error);
-    if (status == SHOAL_OK)
-        status = start_listening(self, given, error);
+    shoal_status status = namenode_has_failover(values)
+                              ? failover_start(values, &self->failover, error)
+                              : start_alone(self, values, error);
     if (status == SHOAL_OK)
         *server = self;
     else
@@ -113,7 +96,7 @@ static const setting *const setting_tables[] = {server_setting_table, keys_setti
                                                 setting_table, cluster_setting_table, NULL};
 
 const server_role namenode_role = {
-    .section = {"namenode", sizeof(settings), setting_tables, finish_settings},
+    .section = {"namenode", sizeof(namenode_config), setting_tables, finish_settings},
     .start = namenode_start,
     .stop = namenode_stop,
 };

@@ -1,0 +1,136 @@
+#include "nodes/namenode/failover/leader.h"
+
+#include "nodes/namenode/cluster/records.h"
+#include "nodes/namenode/failover/scribe.h"
+#include "nodes/namenode/failover/trimmer.h"
+#include "nodes/namenode/halves.h"
+#include "src/base/clock.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+enum { CHORES_PER_TERM = 2, STUCK_TERMS_MAX = 3 };
+
+struct leader {
+    leader_options options;
+    int64_t term_us;
+    scribe *scribe;
+    halves *halves;
+    reactor *reactor;
+    route_table without_changes[1 + HALVES_TABLES + 1];
+
+    etcd_link *link;
+    trimmer trimmer;
+    atomic_bool journal_is_full;
+    int64_t chores_due_us;
+    buffer members; /* as etcd has them */
+    uint64_t stored_batch;
+    int64_t stored_us; /* when the store was last seen to keep up */
+};
+
+/* Checking on arrival is enough, however long we are then frozen: the sender asked before another
+ * NameNode could have acknowledged anything, so our answer is one that it could have had. */
+static void screen(void *context, request *incoming)
+{
+    leader *self = context;
+    if (!term_holds(self->options.office))
+        service_handle(self->options.refusals->everything, incoming);
+    else if (self->journal_is_full)
+        service_handle(self->without_changes, incoming);
+    else
+        service_handle(halves_routes(self->halves), incoming);
+}
+
+static void describe(void *context, arena *memory, cluster_status *status)
+{
+    leader *self = context;
+    roll_describe(self->options.namenodes, store_batch_number(self->options.store), memory, status);
+    if (self->journal_is_full && !status->write_problem.data)
+        status->write_problem = bytes_of(JOURNAL_IS_FULL);
+}
+
+shoal_status leader_start(const leader_options *options, leader **out, shoal_error *error)
+{
+    const failover_settings *settings = &options->settings->failover;
+    leader *self = *out = memory_new(sizeof *self);
+    self->options = *options;
+    self->term_us = (int64_t)settings->term_ms * US_PER_MS;
+    self->link = etcd_link_like(options->link, term_holds, options->office);
+    self->trimmer = (trimmer){options->office, self->link, settings->journal_bytes};
+    self->scribe = scribe_new(options->office, options->link, settings, options->head);
+    store_set_outer_journal(options->store, scribe_write, self->scribe);
+
+    shoal_status status = halves_start(
+        &(halves_options){options->settings, options->store, describe, self}, &self->halves, error);
+    if (status == SHOAL_OK) {
+        self->without_changes[0] = options->refusals->changes;
+        memcpy(&self->without_changes[1], halves_routes(self->halves),
+               HALVES_TABLES * sizeof(route_table));
+        self->stored_us = clock_now_us();
+        status = halves_listen(options->settings, screen, self, &self->reactor, error);
+    }
+    if (status != SHOAL_OK)
+        leader_stop(out);
+    return status;
+}
+
+void leader_stop(leader **self)
+{
+    leader *ending = *self;
+    if (!ending)
+        return;
+    halves_stop(&ending->halves, &ending->reactor);
+    store_set_outer_journal(ending->options.store, NULL, NULL);
+    scribe_destroy(&ending->scribe);
+    etcd_link_destroy(&ending->link);
+    term_destroy(&ending->options.office);
+    buffer_free(&ending->members);
+    free(ending);
+    *self = NULL;
+}
+
+/* So that a NameNode with no metadata can find the copy, even when none leads. */
+static void publish_members(leader *self)
+{
+    etcd_transaction change;
+    etcd_begin(&change);
+    members_record members = {.format = LAYOUT_FORMAT};
+    view *state = store_view(self->options.store);
+    shoal_status status =
+        records_read_members(state, &change.memory, &members.cluster, &members.datanodes, NULL);
+    view_release(&state);
+    bytes value = layout_encode(&change, &members_record_schema, &members);
+    if (status == SHOAL_OK && !bytes_equal(value, buffer_bytes(&self->members))) {
+        term_fence(self->options.office, &change);
+        etcd_put(&change, LAYOUT_MEMBERS, value);
+        self->members.size = 0;
+        if (etcd_run(&change, self->link, NULL) == SHOAL_OK)
+            buffer_append(&self->members, value);
+    }
+    etcd_end(&change);
+}
+
+/* The pulse would go on for ever over a disk that hangs. */
+static void watch_store(leader *self)
+{
+    uint64_t stored = store_batch_number(self->options.store);
+    if (stored != self->stored_batch || stored >= scribe_batch_number(self->scribe))
+        self->stored_us = clock_now_us();
+    self->stored_batch = stored;
+    if (clock_now_us() - self->stored_us > STUCK_TERMS_MAX * self->term_us)
+        term_end(self->options.office, "its store is not taking a batch that is in the journal");
+}
+
+bool leader_step(leader *self)
+{
+    watch_store(self);
+    roll_report(self->options.namenodes, self->stored_batch, NULL);
+    if (clock_now_us() >= self->chores_due_us || self->journal_is_full) {
+        self->chores_due_us = clock_now_us() + self->term_us / CHORES_PER_TERM;
+        publish_members(self);
+        trimmer_step(&self->trimmer, cluster_copied_batch(halves_cluster(self->halves)),
+                     roll_lowest_batch(self->options.namenodes));
+        self->journal_is_full = self->trimmer.size_bytes >= self->trimmer.limit_bytes;
+    }
+    return term_holds(self->options.office);
+}

@@ -1,0 +1,25 @@
+/*
+ * The roll of NameNodes. Each signs it in etcd from a thread of its own, whatever else it is doing,
+ * and reads what the others have signed. It serves status and trimming: no election depends on it.
+ * Any thread may call these.
+ */
+#pragma once
+
+#include "nodes/namenode/failover/layout.h"
+#include "nodes/namenode/settings.h"
+#include "src/protocol/status.h"
+
+typedef struct roll roll;
+
+shoal_status roll_start(const namenode_config *settings, uint64_t batch_number, roll **out,
+                        shoal_error *error);
+void roll_destroy(roll **self); /* accepts a pointer to NULL */
+
+/* What to sign next. `problem`, which may be NULL, is why this NameNode could not take over. */
+void roll_report(roll *self, uint64_t batch_number, const char *problem);
+
+/* The lowest batch number among the other NameNodes, up or down; UINT64_MAX if there are none. */
+uint64_t roll_lowest_batch(roll *self);
+
+/* For the leader: marks its own row, adds the others, and fills `failover_problem`. */
+void roll_describe(roll *self, uint64_t batch_number, arena *memory, cluster_status *status);
