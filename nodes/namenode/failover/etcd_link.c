@@ -41,12 +41,16 @@ static size_t on_data(char *data, size_t unit, size_t count, void *context)
     return unit * count;
 }
 
+static bool is_wanted(const etcd_link *self)
+{
+    return !self->goes_on || self->goes_on(self->context);
+}
+
 static int on_progress(void *context, curl_off_t down_total, curl_off_t down, curl_off_t up_total,
                        curl_off_t up)
 {
     (void)down_total, (void)down, (void)up_total, (void)up;
-    const etcd_link *self = context;
-    return !self->goes_on(self->context);
+    return !is_wanted(context);
 }
 
 static void configure(etcd_link *self)
@@ -157,7 +161,7 @@ shoal_status etcd_link_post(etcd_link *self, const char *path, const json_t *req
     curl_easy_setopt(self->curl, CURLOPT_POSTFIELDS, body);
     shoal_status status = error_set(error, SHOAL_UNAVAILABLE, "the call to etcd was abandoned");
     bool timed_out = false;
-    for (size_t i = 0; i < self->member_count && self->goes_on(self->context); i++) {
+    for (size_t i = 0; i < self->member_count && is_wanted(self); i++) {
         status = attempt(self, path, reply, in_doubt);
         if (status == SHOAL_OK)
             break;

@@ -13,7 +13,7 @@ typedef struct etcd_link etcd_link;
 /* Asked before each attempt, and at least every second during one. False abandons the call. */
 typedef bool etcd_persistence(void *context);
 
-/* `settings` outlasts it. */
+/* `settings` outlasts it. `goes_on` may be NULL. */
 etcd_link *etcd_link_new(const failover_settings *settings, etcd_persistence *goes_on,
                          void *context);
 
