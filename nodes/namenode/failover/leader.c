@@ -49,6 +49,27 @@ static void describe(void *context, arena *memory, cluster_status *status)
         status->write_problem = bytes_of(JOURNAL_IS_FULL);
 }
 
+/* So that a NameNode with no metadata can find the copy, even when none leads. */
+static void publish_members(leader *self)
+{
+    etcd_transaction change;
+    etcd_begin(&change);
+    members_record members = {.format = LAYOUT_FORMAT};
+    view *state = store_view(self->options.store);
+    shoal_status status =
+        records_read_members(state, &change.memory, &members.cluster, &members.datanodes, NULL);
+    view_release(&state);
+    bytes value = layout_encode(&change, &members_record_schema, &members);
+    if (status == SHOAL_OK && !bytes_equal(value, buffer_bytes(&self->members))) {
+        term_fence(self->options.office, &change);
+        etcd_put(&change, LAYOUT_MEMBERS, value);
+        self->members.size = 0;
+        if (etcd_run(&change, self->link, NULL) == SHOAL_OK)
+            buffer_append(&self->members, value);
+    }
+    etcd_end(&change);
+}
+
 shoal_status leader_start(const leader_options *options, leader **out, shoal_error *error)
 {
     const failover_settings *settings = &options->settings->failover;
@@ -67,6 +88,7 @@ shoal_status leader_start(const leader_options *options, leader **out, shoal_err
         memcpy(&self->without_changes[1], halves_routes(self->halves),
                HALVES_TABLES * sizeof(route_table));
         self->stored_us = clock_now_us();
+        publish_members(self); /* a new cluster has only now got its ID */
         status = halves_listen(options->settings, screen, self, &self->reactor, error);
     }
     if (status != SHOAL_OK)
@@ -87,27 +109,6 @@ void leader_stop(leader **self)
     buffer_free(&ending->members);
     free(ending);
     *self = NULL;
-}
-
-/* So that a NameNode with no metadata can find the copy, even when none leads. */
-static void publish_members(leader *self)
-{
-    etcd_transaction change;
-    etcd_begin(&change);
-    members_record members = {.format = LAYOUT_FORMAT};
-    view *state = store_view(self->options.store);
-    shoal_status status =
-        records_read_members(state, &change.memory, &members.cluster, &members.datanodes, NULL);
-    view_release(&state);
-    bytes value = layout_encode(&change, &members_record_schema, &members);
-    if (status == SHOAL_OK && !bytes_equal(value, buffer_bytes(&self->members))) {
-        term_fence(self->options.office, &change);
-        etcd_put(&change, LAYOUT_MEMBERS, value);
-        self->members.size = 0;
-        if (etcd_run(&change, self->link, NULL) == SHOAL_OK)
-            buffer_append(&self->members, value);
-    }
-    etcd_end(&change);
 }
 
 /* The pulse would go on for ever over a disk that hangs. */
