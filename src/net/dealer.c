@@ -13,7 +13,9 @@
 
 enum {
     CONNECT_TIMEOUT_MS = 2000,
-    MESSAGES_PER_TURN = 64,
+    /* What a large reply leads to is sent before the next is read, or the server would idle while
+     * we work through them all, and then we while it does. */
+    BYTES_PER_TURN = 1024,
     LOOKUP_CHECK_US = 2000,
     ROUTING_ID_SIZE = 16,
     ZAP_TEMPORARY_FAILURE = 300,
@@ -60,24 +62,25 @@ static void report_closed(dealer *self, dealer_failure failure, const char *reas
     self->options.callbacks->closed(self->options.owner, failure, reason);
 }
 
-/* False once there are no more. */
-static bool deliver_one(dealer *self)
+/* Gives the message's size, counting a byte for each frame, or 0 once there are no more. */
+static size_t deliver_one(dealer *self)
 {
     zmq_msg_t frames[2];
     size_t count = socket_receive(self->socket, frames, COUNT_OF(frames));
     if (count == 0)
-        return false;
-    self->options.callbacks->received(self->options.owner, frame_bytes(&frames[0]),
-                                      count > 1 ? frame_bytes(&frames[1]) : bytes_at(NULL, 0));
+        return 0;
+    bytes header = frame_bytes(&frames[0]);
+    bytes data = count > 1 ? frame_bytes(&frames[1]) : bytes_at(NULL, 0);
+    self->options.callbacks->received(self->options.owner, header, data);
     frames_close(frames, MIN(count, COUNT_OF(frames)));
-    return true;
+    return count + header.size + data.size;
 }
 
 static void on_socket(loop_watch *watch)
 {
     dealer *self = CONTAINER_OF(watch, dealer, socket_watch);
-    for (unsigned i = 0; i < MESSAGES_PER_TURN; i++)
-        if (!deliver_one(self))
+    for (size_t total = 0, size; total < BYTES_PER_TURN; total += size)
+        if ((size = deliver_one(self)) == 0)
             return;
     loop_watch_again(self->options.events, watch);
 }
@@ -133,7 +136,7 @@ static void on_monitor(loop_watch *watch)
         zmq_msg_close(&frame);
         if (event != ZMQ_EVENT_HANDSHAKE_SUCCEEDED) {
             /* Replies that arrived before the end are still good. */
-            while (deliver_one(self))
+            while (deliver_one(self) > 0)
                 continue;
             on_failure_event(self, event, value);
             return;

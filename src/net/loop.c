@@ -29,8 +29,8 @@ struct loop {
 
     pthread_mutex_t lock; /* guards what follows */
     task_list posted;
-    bool sleeping;
     bool stopping;
+    atomic_bool sleeping; /* which the loop clears without it */
 };
 
 static shoal_status add_descriptor(loop *self, int descriptor, uint32_t trigger, void *owner,
@@ -280,6 +280,7 @@ static void wait_for_events(loop *self)
 
     struct epoll_event events[EVENTS_PER_TURN];
     int count = epoll_wait(self->epoll, events, EVENTS_PER_TURN, limit_ms);
+    self->sleeping = false;
     self->now_us = clock_now_us();
     for (int i = 0; i < count; i++)
         if (events[i].data.ptr)
@@ -290,19 +291,18 @@ void loop_run(loop *self)
 {
     for (bool stopping = false; !stopping;) {
         wait_for_events(self);
+        run_watches(self);
+        run_timers(self);
 
+        /* After the sockets, so that what their callbacks submit leaves in this same turn. */
         task_list posted = STAILQ_HEAD_INITIALIZER(posted);
         pthread_mutex_lock(&self->lock);
         STAILQ_CONCAT(&posted, &self->posted);
         stopping = self->stopping;
-        self->stopping = self->sleeping = false;
+        self->stopping = false;
         pthread_mutex_unlock(&self->lock);
 
         run_tasks(&posted);
-        run_watches(self);
-        run_timers(self);
         run_tasks(&self->deferred);
-        /* The sockets that have just sent: looking now usually saves a whole turn. */
-        run_watches(self);
     }
 }

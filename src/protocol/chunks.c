@@ -8,10 +8,9 @@ static const wire_field write_item_fields[] = {
 static const wire_schema write_item_schema = WIRE_SCHEMA(write_item, write_item_fields);
 
 static const wire_field read_item_fields[] = {
-    WIRE_FIELD(read_item, volume, WIRE_U64),
-    WIRE_FIELD(read_item, slot, WIRE_U32),
-    WIRE_FIELD(read_item, offset, WIRE_U32),
-    WIRE_FIELD(read_item, length, WIRE_U32),
+    WIRE_FIELD(read_item, volume, WIRE_U64),     WIRE_FIELD(read_item, slot, WIRE_U32),
+    WIRE_FIELD(read_item, offset, WIRE_U32),     WIRE_FIELD(read_item, length, WIRE_U32),
+    WIRE_FIELD(read_item, unchecked, WIRE_BOOL),
 };
 static const wire_schema read_item_schema = WIRE_SCHEMA(read_item, read_item_fields);
 

@@ -33,6 +33,7 @@ typedef struct {
     uint32_t slot;
     uint32_t offset;
     uint32_t length;
+    bool unchecked; /* the reader checks the checksum, so a whole chunk need not be checked twice */
 } read_item;
 
 typedef struct {

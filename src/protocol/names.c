@@ -198,7 +198,8 @@ static const wire_field multipart_complete_item_fields[] = {
 static const wire_schema multipart_complete_item_schema =
     WIRE_SCHEMA(multipart_complete_item, multipart_complete_item_fields);
 
-const operation op_lookup = {"lookup", &lookup_item_schema, &lookup_result_schema, .alone = false};
+const operation op_lookup = {"lookup", &lookup_item_schema, &lookup_result_schema,
+                             .staggered = true};
 const operation op_layout = {"layout", &layout_item_schema, &layout_result_schema, .alone = true};
 const operation op_list = {"list", &list_item_schema, &list_result_schema, .alone = true};
 const operation op_list_keys = {"list_keys", &list_item_schema, &list_result_schema, .alone = true};

@@ -2,13 +2,10 @@
 
 #include "src/base/clock.h"
 #include "src/base/memory.h"
+#include "src/server/cork.h"
 
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-
-enum { CORK_FROM_BYTES = 8192 };
 
 struct account {
     budget *owner;
@@ -17,8 +14,7 @@ struct account {
     size_t reserved_bytes;
     size_t unsent_bytes;
     int64_t progress_us;
-    int descriptor;
-    bool corked;
+    cork packets;
 };
 
 void budget_init(budget *self, size_t limit_bytes, void (*on_room)(void *), void *context)
@@ -91,7 +87,7 @@ account *account_new(budget *owner, int descriptor)
 {
     account *self = memory_new(sizeof *self);
     self->owner = owner;
-    self->descriptor = descriptor;
+    cork_init(&self->packets, descriptor);
     self->references = 1;
     return self;
 }
@@ -103,26 +99,15 @@ void account_hold(account *self)
 
 void account_release(account *self)
 {
-    if (atomic_fetch_sub(&self->references, 1) == 1)
-        free(self);
+    if (atomic_fetch_sub(&self->references, 1) > 1)
+        return;
+    cork_free(&self->packets);
+    free(self);
 }
 
 bool account_is_shared(account *self)
 {
     return atomic_load(&self->references) > 1;
-}
-
-/*
- * libzmq writes 8 KiB at a time, and each write would be a packet of its own. While replies are
- * queued behind one another the kernel is told to gather them. libzmq lets go of the last just
- * before its final write, so nothing is held back. If the descriptor has been closed and reused,
- * the worst outcome is that another connection is corked until this one's replies are dropped.
- */
-static void set_cork(account *self, bool corked)
-{
-    if (self->corked != corked)
-        setsockopt(self->descriptor, IPPROTO_TCP, TCP_CORK, &(int){corked}, sizeof(int));
-    self->corked = corked;
 }
 
 /* With the lock held. */
@@ -152,11 +137,10 @@ bool account_reserve(account *self, size_t size_bytes)
 
 void account_settle(account *self, size_t reserved_bytes, size_t real_bytes)
 {
+    cork_note_queued(&self->packets, real_bytes);
     pthread_mutex_lock(&self->owner->lock);
     if (self->unsent_bytes == 0)
         self->progress_us = clock_now_us();
-    else if (self->unsent_bytes >= CORK_FROM_BYTES && !self->closed)
-        set_cork(self, true);
     set_debt(self, self->reserved_bytes - reserved_bytes, self->unsent_bytes + real_bytes);
     unlock_and_tell(self->owner);
 }
@@ -167,9 +151,8 @@ void account_pay(account *self, size_t size_bytes)
     set_debt(self, self->reserved_bytes, self->unsent_bytes - size_bytes);
     if (self->unsent_bytes > 0)
         self->progress_us = clock_now_us();
-    else
-        set_cork(self, false);
     unlock_and_tell(self->owner);
+    cork_note_sent(&self->packets, size_bytes);
 }
 
 void account_close(account *self)

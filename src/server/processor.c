@@ -9,6 +9,7 @@
 
 enum {
     MESSAGES_PER_TURN = 64,
+    BATCH_HEADER_BYTES = 512, /* ends the turn, so that its reply leaves before the next is read */
     READ_AHEAD = 4, /* messages that libzmq may hold for a connection, outside the budget */
     LONG_READ_AHEAD = 64,
     RESIDENT_BUDGETS = 4, /* with RESIDENT_BASE_BYTES, the size at which we refuse, not wait */
@@ -45,6 +46,15 @@ struct processor {
 /* The processor whose thread this is, if any. */
 static _Thread_local processor *running;
 
+static void on_sweep(loop_timer *timer);
+
+static void sweep_later(processor *self)
+{
+    if (!loop_timer_running(&self->sweep))
+        loop_timer_start(self->events, &self->sweep, loop_now_us(self->events) + SWEEP_INTERVAL_US,
+                         on_sweep);
+}
+
 static void on_sweep(loop_timer *timer)
 {
     processor *self = CONTAINER_OF(timer, processor, sweep);
@@ -55,8 +65,7 @@ static void on_sweep(loop_timer *timer)
         memory_give_back();
     }
     if (table_count(&self->connections) > 0)
-        loop_timer_start(self->events, timer, loop_now_us(self->events) + SWEEP_INTERVAL_US,
-                         on_sweep);
+        sweep_later(self);
 }
 
 static void identify(const processor *self, exchange *incoming)
@@ -100,7 +109,7 @@ static bool may_overdraw(reactor *owner, const request *incoming)
            budget_request_bytes(&owner->funds) < 2 * owner->funds.limit_bytes;
 }
 
-static bool handle_one(processor *self)
+static bool handle_one(processor *self, size_t *header_bytes)
 {
     reactor *owner = self->owner;
     bool has_room = budget_admits(&owner->funds);
@@ -112,11 +121,10 @@ static bool handle_one(processor *self)
     exchange *incoming = exchange_receive(self->router);
     if (!incoming)
         return false;
+    *header_bytes = incoming->public.header.size;
     connection *sender = connection_of(&self->connections, &owner->funds, &incoming->frames[0],
                                        &incoming->frames[incoming->envelope_count]);
-    if (!loop_timer_running(&self->sweep))
-        loop_timer_start(self->events, &self->sweep, loop_now_us(self->events) + SWEEP_INTERVAL_US,
-                         on_sweep);
+    sweep_later(self);
     exchange_admit(incoming, owner, self, sender);
     identify(self, incoming);
     if (has_room || may_overdraw(owner, &incoming->public)) {
@@ -131,8 +139,9 @@ static bool handle_one(processor *self)
 static void on_router(loop_watch *watch)
 {
     processor *self = CONTAINER_OF(watch, processor, watch);
-    for (unsigned i = 0; i < MESSAGES_PER_TURN; i++)
-        if (!handle_one(self))
+    size_t header_bytes = 0;
+    for (unsigned i = 0; i < MESSAGES_PER_TURN && header_bytes < BATCH_HEADER_BYTES; i++)
+        if (!handle_one(self, &header_bytes))
             return;
     loop_watch_again(self->events, watch);
 }

@@ -24,8 +24,8 @@ typedef struct {
     const wire_schema *result;
     bool alone; /* slow or large: sent one item to a message, so that it holds up no other */
     /* A burst for an idle host goes as two messages. A client that starts a request as each one
-     * ends then has two groups out of step, and one syncs its bytes while the other commits its
-     * names. */
+     * ends then has two groups out of step, and one is with the DataNodes while the other is with
+     * the NameNode. */
     bool staggered;
 } operation;
 

@@ -117,6 +117,7 @@ static bool next_range(get_job *self, read_item *range)
     const run *current = self->runs.items;
     uint64_t within = self->next - self->run_offset;
     uint64_t left = MIN(current->length - within, self->end - self->next);
+    range->unchecked = true;
     range->volume = current->volume;
     range->slot = current->slot + (uint32_t)(within / current->chunk_size);
     range->offset = (uint32_t)(within % current->chunk_size);

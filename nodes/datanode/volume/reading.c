@@ -28,6 +28,7 @@ shoal_status replica_locate(replica *self, const read_item *wanted, replica_rang
     *out = (replica_range){.place = {wanted->slot, entry}};
     out->offset = MIN(wanted->offset, size);
     out->length = MIN(wanted->length, size - out->offset);
+    out->unchecked = wanted->unchecked && out->length == size;
     if (out->length > 0) {
         uint32_t end = MIN(roundup(out->offset + out->length, RECORD_BLOCK_SIZE), size);
         out->blocks_offset = out->offset - out->offset % RECORD_BLOCK_SIZE;
@@ -79,7 +80,7 @@ shoal_status replica_read(replica *self, const replica_range *range, bool may_wa
     record found;
     bytes blocks = bytes_at(room, range->blocks_length);
     if (status != SHOAL_OK || !get_head(self, range->place, bytes_at(head, head_size), &found) ||
-        (blocks.size > 0 &&
+        (blocks.size > 0 && !range->unchecked &&
          !record_verify(&found, range->blocks_offset / RECORD_BLOCK_SIZE, blocks))) {
         if (!range->place.entry.bad)
             self->damaged = true;

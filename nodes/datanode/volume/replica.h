@@ -95,6 +95,7 @@ typedef struct {
     uint32_t length;
     uint32_t blocks_offset;
     uint32_t blocks_length;
+    bool unchecked; /* the bytes are left for the reader to compare with the stored checksum */
 } replica_range;
 
 /* Clips the range to the chunk. SHOAL_NOT_FOUND if the slot is empty. */
