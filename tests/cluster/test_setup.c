@@ -1,26 +1,10 @@
 /* Making keys and configs, and the guards that keep a server from being set up unsafely. */
 #include "tests/support/expect.h"
-#include "tests/support/ports.h"
 
 #include <grp.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-static void take_down(void *context)
-{
-    subprocess_result result = testbed_shoal(context, WORDS("down", "c"));
-    subprocess_result_free(&result);
-}
-
-/* Scripts find it in $PORT. A cluster in the folder "c" is stopped however the test ends. */
-static void reserve_ports(testbed *bed)
-{
-    testbed_defer(bed, take_down, bed);
-    char port[8];
-    snprintf(port, sizeof port, "%u", ports_reserve_block());
-    setenv("PORT", port, 1);
-}
 
 static void keygen_keeps_the_secret_private_and_replaces_nothing(testbed *bed)
 {
@@ -54,7 +38,7 @@ static void init_gives_each_machine_only_its_own_secrets(testbed *bed)
 
 static void secure_folder_stays_secure_and_shows_no_secret(testbed *bed)
 {
-    reserve_ports(bed);
+    script_reserve_cluster(bed);
     SCRIPT_SUCCEEDS(bed,
                     "(umask 0; shoal up c -d --secure --port $PORT --datanodes 1)\n"
                     "umask 022; shoal down c\n"
@@ -72,7 +56,7 @@ static void secure_folder_stays_secure_and_shows_no_secret(testbed *bed)
 
 static void plain_folder_is_never_passed_off_as_secure(testbed *bed)
 {
-    reserve_ports(bed);
+    script_reserve_cluster(bed);
     SCRIPT_SUCCEEDS(bed, "shoal up c -d --port $PORT --datanodes 1");
     SHOAL_ENDS(bed, 1, "a cluster without keys", "up", "c", "-d", "--secure");
     SCRIPT_SUCCEEDS(bed, "test ! -e c/namenode.key; shoal status --config c/client.conf");
@@ -107,7 +91,7 @@ static void unsafe_settings_are_refused_without_repeating_a_secret(testbed *bed)
 
 static void servers_are_found_by_host_name(testbed *bed)
 {
-    reserve_ports(bed);
+    script_reserve_cluster(bed);
     SCRIPT_SUCCEEDS(bed, "shoal init --port $PORT localhost; mv shoal-cluster/localhost c\n"
                          "trap 'kill $(jobs -p); wait' EXIT\n"
                          "shoald c/namenode.conf & shoald c/datanode.conf &\n"

@@ -1,6 +1,5 @@
 /* shoal up and shoal down. The testbed gives only a folder: the servers here are up's own. */
 #include "tests/support/expect.h"
-#include "tests/support/ports.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -13,17 +12,9 @@ typedef struct {
     uint16_t number;
 } port;
 
-static void take_down(void *context)
-{
-    subprocess_result result = testbed_shoal(context, WORDS("down", "c"));
-    subprocess_result_free(&result);
-}
-
-/* For a cluster in the folder "c", which is stopped however the test ends. */
 static port reserve(testbed *bed)
 {
-    testbed_defer(bed, take_down, bed);
-    port first = {.number = ports_reserve_block()};
+    port first = {.number = script_reserve_cluster(bed)};
     snprintf(first.text, sizeof first.text, "%u", first.number);
     return first;
 }

@@ -1,5 +1,8 @@
 #include "tests/support/expect.h"
 
+#include "tests/support/ports.h"
+
+#include <stdio.h>
 #include <stdlib.h>
 
 void expect_at(const char *file, int line, subprocess_result result, int status, const char *words)
@@ -37,4 +40,20 @@ subprocess_result trees_compare(testbed *bed, const char *a, const char *b)
     subprocess_result result = script_run(bed, script);
     free(script);
     return result;
+}
+
+static void take_down(void *context)
+{
+    subprocess_result result = testbed_shoal(context, WORDS("down", "c"));
+    subprocess_result_free(&result);
+}
+
+uint16_t script_reserve_cluster(testbed *bed)
+{
+    testbed_defer(bed, take_down, bed);
+    uint16_t first = ports_reserve_block();
+    char text[8];
+    (void)snprintf(text, sizeof text, "%u", first);
+    setenv("PORT", text, 1);
+    return first;
 }

@@ -95,8 +95,20 @@ testbed_node *testbed_add_broker(testbed *self)
 {
     testbed_node *node = add_node(self, "broker", self->broker_count + 1);
     self->brokers[self->broker_count++] = node;
+    if (self->plan.s3) {
+        (void)snprintf(node->http, sizeof node->http, "127.0.0.1:%u", ports_reserve());
+        testbed_configure(node, "http = %s\ns3_keys = " S3_ADMIN_KEYS_FILE, node->http);
+    }
     testbed_configure(node, "%s", or_empty(self->plan.broker_settings));
     return node;
+}
+
+static void make_s3_admin(testbed *self)
+{
+    self->s3 = s3_admin_make();
+    shoal_error error;
+    ASSERT_OK(s3_admin_write_keys(&self->s3, self->folder, &error), &error);
+    ASSERT_OK(s3_admin_write_env(&self->s3, self->folder, &error), &error);
 }
 
 void testbed_prepare(testbed *self, const testbed_plan *plan)
@@ -110,6 +122,8 @@ void testbed_prepare(testbed *self, const testbed_plan *plan)
         testbed_add_namenode(self);
     if (plan->secure)
         self->caller = testbed_grant(self, "client", ACCESS_ADMIN);
+    if (plan->s3)
+        make_s3_admin(self);
     for (unsigned i = 0; i < plan->datanodes; i++)
         testbed_add_datanode(self);
     for (unsigned i = 0; i < plan->brokers; i++)

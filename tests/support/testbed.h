@@ -17,6 +17,7 @@
  */
 #pragma once
 
+#include "client/cli/setup/s3_admin.h"
 #include "src/base/random.h"
 #include "src/config/key_file.h"
 #include "src/protocol/status.h"
@@ -38,6 +39,7 @@ typedef struct {
     const char *datanode_settings;
     const char *broker_settings;
     const char *client_settings;
+    bool s3;     /* brokers serve HTTP, and the folder has an admin's keys in s3.env */
     bool secure; /* every server has a key, and the client an admin's, named "client" */
 } testbed_plan;
 
@@ -46,6 +48,7 @@ typedef struct {
     const char *role; /* "namenode", "datanode", "broker" or "etcd" */
     char name[32];    /* "namenode", "namenode2", "datanode1", "broker1", "etcd1" */
     char address[32]; /* "127.0.0.1:port" */
+    char http[32];    /* a broker's, with `s3` */
     scratch_path config;
     scratch_path data_dir;
     scratch_path log; /* of all its runs */
@@ -65,6 +68,7 @@ struct testbed {
     testbed_plan plan;
     scratch_path client_config;
     shoal *client;
+    s3_admin s3;
 
     testbed_node *namenode; /* the first; with etcd, the leader as of the latest status */
     testbed_node *namenodes[TESTBED_NODES_MAX];

@@ -79,6 +79,7 @@ shoal_status folder_list_servers(const char *folder, process_list *out, shoal_er
 
 static void remove_pid_files(const char *folder)
 {
+    unlink(folder_file(folder, FOLDER_NAMENODE, ".pid").text);
     process_list servers;
     folder_list_servers(folder, &servers, NULL);
     for (size_t i = 0; i < servers.count; i++)
