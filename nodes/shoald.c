@@ -1,5 +1,6 @@
 /* shoald: runs, in the foreground, the server that a config file's section names. */
 #include "broker/broker.h"
+#include "nodes/namenode/mirror/recover.h"
 #include "nodes/roles.h"
 #include "src/base/log.h"
 #include "src/base/standard_streams.h"
@@ -14,6 +15,9 @@ enum { EXIT_OK, EXIT_FAILED, EXIT_USAGE };
 static const char usage[] =
     "Usage: shoald FILE           run the NameNode, DataNode or broker that FILE describes\n"
     "       shoald --check FILE   check FILE, and print the settings that it gives\n"
+    "       shoald --recover FILE [--accept-stale]\n"
+    "                             rebuild that NameNode's lost metadata from the DataNodes; with\n"
+    "                             --accept-stale, even if a much newer copy may be out of reach\n"
     "       shoald --version\n"
     "\n"
     "The log goes to standard error. SIGTERM or Ctrl-C stops the server cleanly.\n";
@@ -62,9 +66,49 @@ static int serve(const config *file)
     return EXIT_OK;
 }
 
+static int recover(const config *file, bool accept_stale)
+{
+    if (config_section_of(file) != &namenode_role.section) {
+        fputs("shoald: --recover needs a NameNode's config file\n", stderr);
+        return EXIT_USAGE;
+    }
+    prepare_process();
+    recover_options options = {config_settings(file), namenode_data_dir(config_settings(file)),
+                               accept_stale, stdout};
+    shoal_error error;
+    if (recover_metadata(&options, &error) == SHOAL_OK)
+        return EXIT_OK;
+    fprintf(stderr, "shoald: cannot recover the metadata: %s\n", error.message);
+    return EXIT_FAILED;
+}
+
 static bool is_option(const char *argument, const char *option)
 {
     return strcmp(argument, option) == 0;
+}
+
+typedef struct {
+    const char *path;
+    bool check;
+    bool recover;
+    bool accept_stale;
+} command_line;
+
+static bool parse(int count, char **arguments, command_line *out)
+{
+    for (int i = 1; i < count; i++) {
+        if (is_option(arguments[i], "--check"))
+            out->check = true;
+        else if (is_option(arguments[i], "--recover"))
+            out->recover = true;
+        else if (is_option(arguments[i], "--accept-stale"))
+            out->accept_stale = true;
+        else if (arguments[i][0] != '-' && !out->path)
+            out->path = arguments[i];
+        else
+            return false;
+    }
+    return out->path && (out->recover ? !out->check : !out->accept_stale);
 }
 
 int main(int count, char **arguments)
@@ -74,22 +118,24 @@ int main(int count, char **arguments)
         return fputs(usage, stdout) < 0;
     if (count == 2 && is_option(arguments[1], "--version"))
         return puts("shoald " SHOAL_VERSION) < 0;
-    bool check = count == 3 && is_option(arguments[1], "--check");
-    if (!check && (count != 2 || arguments[1][0] == '-')) {
+    command_line asked = {0};
+    if (!parse(count, arguments, &asked)) {
         fputs(usage, stderr);
         return EXIT_USAGE;
     }
 
     config *file;
     shoal_error error = {.message = "libsodium cannot start"};
-    if (sodium_init() < 0 || config_load(arguments[count - 1], sections, COUNT_OF(sections), &file,
-                                         &error) != SHOAL_OK) {
+    if (sodium_init() < 0 ||
+        config_load(asked.path, sections, COUNT_OF(sections), &file, &error) != SHOAL_OK) {
         fprintf(stderr, "shoald: %s\n", error.message);
         return EXIT_FAILED;
     }
     int result = EXIT_OK;
-    if (check)
+    if (asked.check)
         config_print(file, stdout);
+    else if (asked.recover)
+        result = recover(file, asked.accept_stale);
     else
         result = serve(file);
     config_destroy(&file);

@@ -12,6 +12,6 @@
 const command *const commands[] = {
     &up_command,     &down_command,   &put_command,   &get_command,   &cat_command,
     &ls_command,     &stat_command,   &du_command,    &mkdir_command, &mv_command,
-    &rm_command,     &status_command, &check_command, &node_command,  &bucket_command,
-    &keygen_command, &init_command,   &bench_command, NULL,
+    &rm_command,     &status_command, &check_command, &node_command,  &reclaim_command,
+    &bucket_command, &keygen_command, &init_command,  &bench_command, NULL,
 };

@@ -6,6 +6,7 @@
 #include "nodes/roles.h"
 #include "src/base/clock.h"
 #include "src/protocol/admin.h"
+#include "src/protocol/mirror.h"
 #include "src/server/descriptors.h"
 
 #include <stdlib.h>
@@ -22,6 +23,10 @@ const route datanode_routes[] = {
     {&op_drop, serve_drop, ACCESS_NAMENODE, .unmetered = true},
     {&op_mend, serve_mend, ACCESS_NAMENODE, .on_processor = true, .unmetered = true},
     {&op_adopt_disks, serve_adopt_disks, ACCESS_NAMENODE, .unmetered = true},
+    {&op_mirror_list, serve_mirror, ACCESS_NAMENODE, .on_processor = true, .unmetered = true},
+    {&op_mirror_read, serve_mirror, ACCESS_NAMENODE, .on_processor = true, .unmetered = true},
+    {&op_mirror_append, serve_mirror, ACCESS_NAMENODE, .on_processor = true, .unmetered = true},
+    {&op_mirror_keep, serve_mirror, ACCESS_NAMENODE, .on_processor = true, .unmetered = true},
     {0},
 };
 
@@ -46,6 +51,7 @@ static datanode *datanode_new(const datanode_settings *settings, disk *const *di
                            MIN(settings->open_volumes, descriptors_for_files()), on_news, self});
     self->checkers = work_pool_new("checker", CHECKERS);
     self->menders = work_pool_new("mender", MENDERS);
+    self->mirror = work_pool_new("mirror", 1);
     self->folder_count = settings->data_dirs.count;
     self->folders = memory_new(self->folder_count * sizeof *self->folders);
     for (size_t i = 0; i < self->folder_count; i++) {
@@ -96,6 +102,7 @@ void datanode_stop(datanode **self)
     courier_stop(node->courier);
     work_pool_destroy(&node->checkers);
     work_pool_destroy(&node->menders);
+    work_pool_destroy(&node->mirror);
     for (folder *home = node->folders; home < end; home++)
         work_pool_destroy(&home->appender);
     reactor_destroy(&node->reactor);

@@ -83,6 +83,8 @@ static disk_space usable_space(folder *self, bool with_reserve)
     pthread_mutex_lock(&self->lock);
     disk_space space = self->space;
     pthread_mutex_unlock(&self->lock);
+    if (!with_reserve)
+        space.free_bytes = less(space.free_bytes, self->mirror_reserve_bytes);
     if (self->capacity_bytes > 0) {
         space.total_bytes = MIN(space.total_bytes, self->capacity_bytes);
         space.free_bytes = MIN(space.free_bytes, less(self->capacity_bytes, self->used_bytes));

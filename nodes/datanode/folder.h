@@ -18,9 +18,10 @@ typedef enum {
 
 typedef struct {
     disk *disk;
-    uint64_t capacity_bytes;     /* 0: the whole disk */
-    _Atomic uint64_t used_bytes; /* by the replicas in the catalog */
-    _Atomic unsigned filling;    /* how many of them are open or being mended */
+    uint64_t capacity_bytes;               /* 0: the whole disk */
+    _Atomic uint64_t used_bytes;           /* by the replicas in the catalog */
+    _Atomic unsigned filling;              /* how many of them are open or being mended */
+    _Atomic uint64_t mirror_reserve_bytes; /* for the copy of the metadata to grow in */
     _Atomic folder_state state;
     pthread_mutex_t compacting; /* the reserve has room for one compaction at a time */
 

@@ -5,6 +5,7 @@
  *     workers      the other reads, fetches and quick orders
  *     each folder  an appender (group commit) and a keeper (identity and health)
  *     menders      mend orders, which may take minutes and wait for other nodes
+ *     mirror       the copy of the NameNode's metadata
  *     courier      calls to other DataNodes
  *     reporter     heartbeats, which wait for none of the above
  */
@@ -26,6 +27,7 @@ typedef struct {
     struct reporter *reporter;
     work_pool *checkers; /* for mends of the index alone, which must not queue behind the others */
     work_pool *menders;
+    work_pool *mirror;
     reactor *reactor;
     route_table routes[2];
 
@@ -46,4 +48,4 @@ extern const route datanode_routes[];
 
 /* The handlers, whose context is the datanode. */
 call_handler serve_read, serve_write, serve_fetch;
-call_handler serve_open, serve_seal, serve_drop, serve_mend, serve_adopt_disks;
+call_handler serve_open, serve_seal, serve_drop, serve_mend, serve_adopt_disks, serve_mirror;

@@ -37,6 +37,10 @@ static const char TUNING[] = "write_buffer_size=" WRITE_BUFFER_SIZE "; max_write
                              "stats_persist_period_sec=0; info_log_level=WARN_LEVEL;"
                              "keep_log_file_num=2; max_log_file_size=1M";
 
+static const char ADVICE[] =
+    ". To rebuild the metadata from the DataNodes, stop the NameNode, move "
+    "its data_dir aside and run `shoald --recover FILE`";
+
 struct store {
     store_folder folder;
     journal *journal;
@@ -121,10 +125,9 @@ shoal_status store_status(char *message, shoal_error *error)
         const char *words;
         shoal_status status;
     } kinds[] = {
-        {"Result incomplete", SHOAL_BUSY},
-        {"No space left", SHOAL_NO_SPACE},
-        {"Corruption", SHOAL_CORRUPT},
-        {"does not exist", SHOAL_CORRUPT},
+        {"Result incomplete", SHOAL_BUSY}, {"No space left", SHOAL_NO_SPACE},
+        {"Corruption", SHOAL_CORRUPT},     {"does not exist", SHOAL_CORRUPT},
+        {"No such file", SHOAL_CORRUPT},
     };
     if (!message)
         return SHOAL_OK;
@@ -132,8 +135,8 @@ shoal_status store_status(char *message, shoal_error *error)
     for (size_t i = 0; i < COUNT_OF(kinds) && status == SHOAL_IO; i++)
         if (strstr(message, kinds[i].words))
             status = kinds[i].status;
-    error_format(error, status, "the NameNode's database says %s",
-                 text_quote(bytes_of(message)).text);
+    error_format(error, status, "the NameNode's database says %s%s",
+                 text_quote(bytes_of(message)).text, status == SHOAL_CORRUPT ? ADVICE : "");
     rocksdb_free(message);
     return status;
 }
@@ -227,12 +230,23 @@ static shoal_status open_parts(store *self, uint64_t cache_bytes, shoal_error *e
     shoal_status status = open_database(self, cache_bytes, error);
     if (status == SHOAL_OK)
         status = read_stored_number(self, &stored, error);
+    if (status == SHOAL_OK)
+        status = store_verify(self, error);
     self->backlog = backlog_new(stored);
     if (status == SHOAL_OK)
         status = journal_open(&self->folder, stored, replay, self, &self->journal, error);
     if (status == SHOAL_OK && self->folder.is_new)
         status = store_folder_establish(&self->folder, error);
     return status;
+}
+
+static shoal_status explain_refusal(const char *folder, shoal_status status,
+                                    const shoal_error *cause, shoal_error *error)
+{
+    bool damaged = status == SHOAL_CORRUPT;
+    return error_set(error, status, "the metadata in %s %s: %s%s",
+                     text_quote(bytes_of(folder)).text, damaged ? "is damaged" : "cannot be opened",
+                     cause->message, damaged && !strstr(cause->message, ADVICE) ? ADVICE : "");
 }
 
 typedef shoal_status folder_opener(store_folder *self, const char *path, shoal_error *error);
@@ -247,14 +261,13 @@ static shoal_status open_store(const char *folder, uint64_t cache_bytes, folder_
 
     self->cache = value_cache_new(cache_bytes / 2);
 
-    shoal_status status = open_folder(&self->folder, folder, error);
+    shoal_error cause;
+    shoal_status status = open_folder(&self->folder, folder, &cause);
     if (status == SHOAL_OK)
-        status = open_parts(self, cache_bytes / 2, error);
+        status = open_parts(self, cache_bytes / 2, &cause);
     if (status != SHOAL_OK) {
         store_close(&self);
-        return error_wrap(error, status, "the metadata in %s %s", text_quote(bytes_of(folder)).text,
-                          status == SHOAL_CORRUPT ? "is damaged, so " STORE_RECOVERY_ADVICE
-                                                  : "cannot be opened");
+        return explain_refusal(folder, status, &cause, error);
     }
     self->batch_number = journal_last_number(self->journal);
     *out = self;

@@ -12,8 +12,6 @@ typedef struct store store;
 typedef struct view view;   /* the state at one moment */
 typedef struct batch batch; /* changes that become durable, and then visible, together */
 
-#define STORE_RECOVERY_ADVICE "move that folder aside and run `shoald --recover FILE`"
-
 /* Every key starts with a letter that says what it holds. Upper case belongs to the cluster's
  * records (history, nodes, volumes), lower case to the namespace's. */
 

@@ -5,20 +5,23 @@
 #include "nodes/namenode/store_private.h"
 #include "src/base/text.h"
 
+enum { VERIFY_SLICE_BYTES = 1 << 20, VERIFY_SLICES_MAX = 64 };
+
 /* ---- Slices ---------------------------------------------------------------------------------- */
 
-static void fill_slice(rocksdb_iterator_t *cursor, size_t size_bytes, store_slice *slice)
+/* Gives the key after the slice, which lasts as long as the cursor. */
+static bytes fill_slice(rocksdb_iterator_t *cursor, size_t size_bytes, store_slice *slice)
 {
     rocksdb_writebatch_t *encoded = rocksdb_writebatch_create();
     size_t size = 0;
     rocksdb_iter_seek(cursor, (const char *)slice->next_key.data, slice->next_key.size);
-    slice->next_key.size = 0;
+    bytes next_key = {0};
     for (; rocksdb_iter_valid(cursor); rocksdb_iter_next(cursor)) {
         size_t key_size;
         size_t value_size;
         const char *key = rocksdb_iter_key(cursor, &key_size);
         if (size >= size_bytes) {
-            buffer_append(&slice->next_key, bytes_at(key, key_size));
+            next_key = bytes_at(key, key_size);
             break;
         }
         const char *value = rocksdb_iter_value(cursor, &value_size);
@@ -28,6 +31,7 @@ static void fill_slice(rocksdb_iterator_t *cursor, size_t size_bytes, store_slic
     slice->encoded.size = 0;
     buffer_append(&slice->encoded, store_encoded_bytes(encoded));
     rocksdb_writebatch_destroy(encoded);
+    return next_key;
 }
 
 shoal_status store_read_slice(store *self, size_t size_bytes, store_slice *slice,
@@ -39,13 +43,30 @@ shoal_status store_read_slice(store *self, size_t size_bytes, store_slice *slice
 
     char *message = NULL;
     rocksdb_iterator_t *cursor = rocksdb_create_iterator(state->db, state->options);
-    fill_slice(cursor, size_bytes, slice);
+    bytes next_key = fill_slice(cursor, size_bytes, slice);
     rocksdb_iter_get_error(cursor, &message);
-    rocksdb_iter_destroy(cursor);
     shoal_status status = store_status(message, error);
     if (status == SHOAL_OK && view_failure(state))
         status = error_copy(error, view_failure(state));
+    if (status == SHOAL_OK) {
+        slice->next_key.size = 0;
+        buffer_append(&slice->next_key, next_key);
+    }
+    rocksdb_iter_destroy(cursor);
     view_release(&state);
+    return status;
+}
+
+shoal_status store_verify(store *self, shoal_error *error)
+{
+    store_slice slice = {0};
+    shoal_status status;
+    size_t slices = 0;
+    do
+        status = store_read_slice(self, VERIFY_SLICE_BYTES, &slice, error);
+    while (status == SHOAL_OK && slice.next_key.size > 0 && ++slices < VERIFY_SLICES_MAX);
+    buffer_free(&slice.encoded);
+    buffer_free(&slice.next_key);
     return status;
 }
 

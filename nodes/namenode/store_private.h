@@ -31,6 +31,9 @@ bool store_caches(bytes key);
 /* Turns a message from RocksDB into an error, and frees it. NULL is success. */
 shoal_status store_status(char *message, shoal_error *error);
 
+/* Reads the tables, up to a size that keeps a start short. The rest is checked when it is used. */
+shoal_status store_verify(store *self, shoal_error *error);
+
 store_stamp store_read_stamp(view *state);
 bytes store_encoded_bytes(rocksdb_writebatch_t *encoded);
 

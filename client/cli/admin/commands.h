@@ -5,3 +5,4 @@
 
 extern const command check_command;
 extern const command node_command;
+extern const command reclaim_command;

@@ -5,6 +5,11 @@
 
 #include <stdlib.h>
 
+#define HOLD_BACK_US (2 * US_PER_S)
+#define LAST_COPY_US (500 * US_PER_MS)
+
+static void follow_copy(cluster *self);
+
 /* ---- Turns ----------------------------------------------------------------------------------- */
 
 static void set_clock(cluster *self)
@@ -24,11 +29,25 @@ static void on_alarm(loop_timer *alarm)
     edge_enter(CONTAINER_OF(alarm, cluster, alarm));
 }
 
+/* A NameNode that is stopped cleanly leaves a copy that lacks nothing. */
+static void take_last_turns(cluster *self)
+{
+    mirror_step(self->copy, self->last_batch);
+    if (!mirror_owes(self->copy, self->last_batch) || clock_now_us() >= self->stop_by_us)
+        loop_stop(self->events);
+    else
+        loop_timer_start(self->events, &self->alarm, self->stop_by_us, on_alarm);
+}
+
 static void take_turn(task *work)
 {
     cluster *self = CONTAINER_OF(work, cluster, turn);
     self->turn_is_due = false;
     set_clock(self);
+    if (self->stop_by_us) {
+        take_last_turns(self);
+        return;
+    }
     edge_take_observations(self);
     int64_t next_us = atlas_step(self->map);
     publish(self);
@@ -36,6 +55,7 @@ static void take_turn(task *work)
         edge_serve_waiting(self);
         next_us = atlas_step(self->map);
     }
+    follow_copy(self);
     loop_timer_start(self->events, &self->alarm, next_us - self->clock_offset_us, on_alarm);
 }
 
@@ -68,19 +88,68 @@ static void on_result(rpc_call *sent, const void *result, const shoal_error *fai
     errands_finish(edge_enter(task->sender), task, result, result ? NULL : failure);
 }
 
-static void send_errand(void *context, errand *task)
+static void send_now(cluster *self, errand *task)
 {
-    cluster *self = context;
     task->sender = self;
     task->call.done = on_result;
     task->call.deadline_us = clock_now_us() + task->timeout_us;
     rpc_send(rpc_host_at(self->calls, node_peer(task->node)), &task->call);
 }
 
+/* Bytes are deleted only once the copy on the DataNodes knows that they are not needed. Otherwise a
+ * recovery could bring back a file without its bytes, or a replica that has gone. */
+static void send_errand(void *context, errand *task)
+{
+    cluster *self = context;
+    bool deletes =
+        task->call.op == &op_drop || (task->call.op == &op_mend && task->item.mend.compact);
+    /* The database, and so the order's live set, may be a batch ahead of store_batch_number(). */
+    uint64_t latest = deletes ? store_latest(self->options.store).number : 0;
+    if (latest <= mirror_held(self->copy)) {
+        send_now(self, task);
+        return;
+    }
+    task->awaited_batch = latest;
+    TAILQ_INSERT_TAIL(&self->held_back, task, sender_link);
+}
+
+static void stop_holding_back(cluster *self, errand *task)
+{
+    if (task->awaited_batch)
+        TAILQ_REMOVE(&self->held_back, task, sender_link);
+    task->awaited_batch = 0;
+}
+
 static void cancel_errand(void *context, errand *task)
 {
-    (void)context;
+    stop_holding_back(context, task);
     rpc_cancel(&task->call);
+}
+
+static void follow_copy(cluster *self)
+{
+    errand *task = TAILQ_FIRST(&self->held_back);
+    mirror_step(self->copy, task ? task->awaited_batch : 0);
+    atomic_store(&self->copied_batch, mirror_held(self->copy));
+    while ((task = TAILQ_FIRST(&self->held_back))) {
+        bool copied = task->awaited_batch <= mirror_held(self->copy);
+        if (!copied && self->map->now_us < task->sent_us + HOLD_BACK_US)
+            return;
+        stop_holding_back(self, task);
+        if (copied) {
+            send_now(self, task);
+            continue;
+        }
+        shoal_error behind;
+        error_format(&behind, SHOAL_BUSY,
+                     "deleting waits for the copy of the metadata to catch up");
+        errands_finish(edge_enter(self), task, NULL, &behind);
+    }
+}
+
+static void on_copy_change(void *context)
+{
+    edge_enter(context);
 }
 
 /* ---- Starting and stopping ------------------------------------------------------------------- */
@@ -91,6 +160,7 @@ shoal_status cluster_open(const cluster_options *options, cluster **out, shoal_e
     self->options = *options;
     STAILQ_INIT(&self->waiting);
     TAILQ_INIT(&self->adoptions);
+    TAILQ_INIT(&self->held_back);
     pthread_mutex_init(&self->observed_lock, NULL);
     int64_t wall_us = clock_wall_ns() / 1000;
     self->clock_offset_us = wall_us - clock_now_us();
@@ -107,6 +177,8 @@ shoal_status cluster_open(const cluster_options *options, cluster **out, shoal_e
         cluster_close(&self);
         return status;
     }
+    self->copy =
+        mirror_new(self->map, options->store, self->events, self->calls, on_copy_change, self);
     rpc_on_host_change(self->calls, on_host_change, self);
     *out = self;
     return SHOAL_OK;
@@ -131,9 +203,27 @@ shoal_status cluster_start(cluster *self, writer *changes, shoal_error *error)
     return thread_start(&self->thread, "cluster", run_loop, self, error);
 }
 
+static void begin_stopping(task *work)
+{
+    cluster *self = CONTAINER_OF(work, cluster, stop);
+    self->last_batch = store_batch_number(self->options.store);
+    self->stop_by_us = clock_now_us() + LAST_COPY_US;
+    edge_enter(self);
+}
+
+static shoal_status change_nothing(void *context, batch *changes, shoal_error *error)
+{
+    (void)context;
+    (void)changes;
+    (void)error;
+    return SHOAL_OK;
+}
+
 void cluster_stop(cluster *self)
 {
-    loop_stop(self->events);
+    /* The changes that the writer already has will be acknowledged too. */
+    (void)writer_run(self->writer, change_nothing, NULL, NULL);
+    loop_post(self->events, &self->stop, begin_stopping);
     pthread_join(self->thread, NULL);
     edge_abort_calls(self);
 }
@@ -144,6 +234,7 @@ void cluster_close(cluster **self)
     if (!closing)
         return;
     edge_take_observations(closing);
+    mirror_destroy(&closing->copy);
     atlas_destroy(&closing->map);
     rpc_destroy(&closing->calls);
     loop_destroy(&closing->events);

@@ -4,6 +4,7 @@
 
 #include "nodes/namenode/cluster/atlas.h"
 #include "nodes/namenode/cluster/cluster.h"
+#include "nodes/namenode/mirror/mirror.h"
 #include "src/net/rpc.h"
 
 #include <pthread.h>
@@ -23,6 +24,12 @@ struct cluster {
     loop_timer alarm;
     task_list waiting;                     /* calls, to serve after the next step */
     TAILQ_HEAD(, disk_adoption) adoptions; /* calls that wait for a DataNode */
+
+    mirror *copy;
+    TAILQ_HEAD(, errand) held_back; /* deletions that wait for that copy, oldest first */
+    task stop;
+    uint64_t last_batch; /* once it is stopping: what the copy should get first, */
+    int64_t stop_by_us;  /* but not after this. 0 until then */
 
     /* The record batch that the writer has. */
     writer_job job;

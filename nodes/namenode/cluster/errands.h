@@ -16,6 +16,8 @@ enum { ERRAND_FAILURES_STUCK = 3 };
 struct errand {
     rpc_call call; /* `op` and `item` are set; the rest is the sender's */
     void *sender;
+    uint64_t awaited_batch; /* 0 unless the sender is holding it back */
+    TAILQ_ENTRY(errand) sender_link;
     int64_t timeout_us;
     node *node;
 

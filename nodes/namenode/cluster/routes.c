@@ -157,10 +157,11 @@ static void finish_status(void *context, call *self)
     call_finish(self);
 }
 
-static void begin_status(const atlas *map, call *self)
+static void begin_status(const cluster *owner, call *self)
 {
     status_draft *draft = arena_new(&self->request->memory, sizeof *draft);
-    draft->own_row = overview_take(map, &self->request->memory, &draft->status);
+    draft->own_row = overview_take(owner->map, &self->request->memory, &draft->status);
+    mirror_describe(owner->copy, &self->request->memory, &draft->status);
     self->state = draft;
     call_defer(self, finish_status);
 }
@@ -225,7 +226,7 @@ static void serve(cluster *owner, call *self)
         self->state = progress;
     }
     if (self->op == &op_status)
-        begin_status(owner->map, self);
+        begin_status(owner, self);
     else if (self->op == &op_replace_disk && self->count)
         begin_adoption(owner, self);
     else if (!serve_items(owner->map, self))
