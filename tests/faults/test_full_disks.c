@@ -63,6 +63,33 @@ static void full_datanodes_refuse_writes_until_files_are_purged(testbed *bed)
     ledger_verify(book);
 }
 
+static bool refusal_names_the_trash(testbed *bed, const void *data)
+{
+    shoal_error error;
+    shoal_request put = {SHOAL_PUT, "/more", .data = data, .size = SIZE, .overwrite = true};
+    return shoal_call(bed->client, &put, NULL, &error) == SHOAL_NO_SPACE &&
+           strstr(error.message, "The trash holds 100 KiB");
+}
+
+static void full_cluster_keeps_its_trash_and_says_so(testbed *bed)
+{
+    static const char data[SIZE];
+    healing_prepare(bed, 1, "replicas = 1");
+    disk_image_for(bed->datanodes[0], DISK_BYTES);
+    testbed_launch(bed);
+    shoal_error error;
+    const shoal_request steps[] = {{SHOAL_PUT, "/old", .data = data, .size = SIZE},
+                                   {SHOAL_REMOVE, "/old", .to_trash = true}};
+    for (size_t i = 0; i < COUNT_OF(steps); i++)
+        ASSERT_OK(shoal_call(bed->client, &steps[i], NULL, &error), &error);
+    put_until_full(bed, ledger_new(bed, FILES));
+    WAIT_UNTIL(refusal_names_the_trash(bed, data));
+
+    shoal_request restore = {SHOAL_TRASH_RESTORE, "/old"};
+    ASSERT_OK(shoal_call(bed->client, &restore, NULL, &error), &error);
+    ASSERT_OK(shoal_get(bed->client, "/old", NULL, &error), &error);
+}
+
 static void compaction_that_runs_out_of_space_loses_nothing(testbed *bed)
 {
     healing_prepare(bed, 1, "replicas = 1");
@@ -150,6 +177,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TESTBED_TEST(full_datanodes_refuse_writes_until_files_are_purged),
+        TESTBED_TEST(full_cluster_keeps_its_trash_and_says_so),
         TESTBED_TEST(compaction_that_runs_out_of_space_loses_nothing),
         TESTBED_TEST(full_namenode_acknowledges_nothing_unlogged_and_keeps_serving_reads),
     };

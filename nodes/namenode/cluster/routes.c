@@ -8,6 +8,7 @@
 #include "nodes/namenode/cluster/overview.h"
 #include "nodes/namenode/cluster/reports.h"
 #include "nodes/namenode/cluster/retirement.h"
+#include "src/base/text.h"
 
 #include <sys/statvfs.h>
 
@@ -90,6 +91,18 @@ static shoal_status serve_item(atlas *map, call *self, const void *item, any_res
     return SHOAL_OK;
 }
 
+/* The trash is never emptied to make room, so whoever is refused should hear of it. */
+static void mention_trash(call *self, shoal_error *refusal)
+{
+    const cluster_options *options = &((cluster *)self->context)->options;
+    cluster_status status = {0};
+    options->describe(options->context, &self->request->memory, &status);
+    shoal_error plain = *refusal;
+    if (status.trash_bytes > 0)
+        error_format(refusal, plain.status, "%s. The trash holds %s: `shoal trash empty` frees it",
+                     plain.message, text_size(status.trash_bytes).text);
+}
+
 /* False if the call has to wait. */
 static bool serve_items(atlas *map, call *self)
 {
@@ -100,6 +113,8 @@ static bool serve_items(atlas *map, call *self)
         shoal_status status = serve_item(map, self, item, &result, &error);
         if (status == SHOAL_BUSY && self->op == &op_lease)
             return false;
+        if (status == SHOAL_NO_SPACE && self->op == &op_lease)
+            mention_trash(self, &error);
         if (status != SHOAL_OK) {
             call_fail(self, &error);
             continue;
