@@ -1,9 +1,8 @@
 #include "tests/support/healing.h"
 
-void healing_prepare(testbed *bed, unsigned datanodes, const char *settings)
+static void hasten(testbed_node *namenode, const char *settings)
 {
-    testbed_prepare(bed, &(testbed_plan){.datanodes = datanodes});
-    testbed_configure(bed->namenode,
+    testbed_configure(namenode,
                       "volume_size = %d\n"
                       "volume_slots = %d\n"
                       "heartbeat = 100ms\n"
@@ -12,7 +11,19 @@ void healing_prepare(testbed *bed, unsigned datanodes, const char *settings)
                       "tidy_after = 100ms",
                       HEALING_VOLUME_BYTES, HEALING_VOLUME_SLOTS);
     if (settings)
-        testbed_configure(bed->namenode, "%s", settings);
+        testbed_configure(namenode, "%s", settings);
+}
+
+void healing_prepare_as(testbed *bed, const testbed_plan *plan, const char *settings)
+{
+    testbed_prepare(bed, plan);
+    for (size_t i = 0; i < bed->namenode_count; i++)
+        hasten(bed->namenodes[i], settings);
+}
+
+void healing_prepare(testbed *bed, unsigned datanodes, const char *settings)
+{
+    healing_prepare_as(bed, &(testbed_plan){.datanodes = datanodes}, settings);
 }
 
 void healing_start(testbed *bed, unsigned datanodes, const char *settings)

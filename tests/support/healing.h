@@ -10,6 +10,7 @@ enum { HEALING_VOLUME_BYTES = 1 << 20, HEALING_VOLUME_SLOTS = 64 };
  * common. `settings`, for the NameNode, go on top of those, and may be NULL. No node is ever taken
  * for dead unless they set `dead_after`. */
 void healing_prepare(testbed *bed, unsigned datanodes, const char *settings);
+void healing_prepare_as(testbed *bed, const testbed_plan *plan, const char *settings);
 void healing_start(testbed *bed, unsigned datanodes, const char *settings);
 
 /* Waits until the NameNode says that every volume has all its copies, and has no work in hand. */

@@ -145,6 +145,7 @@ void testbed_freeze(testbed_node *node);  /* SIGSTOP */
 void testbed_thaw(testbed_node *node);
 
 bool testbed_active(const testbed_node *node); /* started, and not frozen */
+bool testbed_answers(testbed_node *node);      /* it must be running */
 bool testbed_logged(const testbed_node *node, const char *text);
 
 /* ---- Failover -------------------------------------------------------------------------------- */

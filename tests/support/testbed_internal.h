@@ -6,8 +6,6 @@
 /* A node with a name, an address and a log, and no config yet. */
 testbed_node *testbed_new_node(testbed *self, const char *role, size_t number, unsigned port);
 
-/* It must be running. */
-bool testbed_answers(testbed_node *node);
 bool testbed_etcd_serves(testbed_node *member);
 
 /* Points `namenode` at the leader, if there is one. */

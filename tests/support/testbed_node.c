@@ -181,7 +181,7 @@ void testbed_stop(testbed_node *node)
         testbed_thaw(node);
     subprocess_signal(&node->process, SIGTERM);
     subprocess_result end = subprocess_finish(&node->process);
-    if (end.status != (testbed_is_etcd(node) ? 128 + SIGTERM : 0))
+    if (end.status != 0 && !(testbed_is_etcd(node) && end.status == 128 + SIGTERM))
         FAIL("%s stopped with status %d", node->name, end.status);
     subprocess_result_free(&end);
 }

@@ -120,6 +120,9 @@ static int judge(const launcher *self, const cluster_status *cluster, uint64_t w
         error_format(error, SHOAL_UNAVAILABLE, "the broker has not reached the NameNode");
     else if (count_heard(cluster, "namenode", UINT64_MAX) < counts[SERVER_NAMENODE])
         error_format(error, SHOAL_UNAVAILABLE, "a standby has not joined the leader");
+    else if (cluster->failover_problem.data)
+        error_format(error, SHOAL_UNAVAILABLE, "%.*s", (int)cluster->failover_problem.size,
+                     cluster->failover_problem.data);
     else
         return 0;
     return SETTLE_LIMIT_S;

@@ -4,7 +4,7 @@
 #include "client/cli/local/configs.h"
 
 typedef enum {
-    LAUNCH_READY,   /* a put would get all its copies */
+    LAUNCH_READY,   /* a put would get all its copies, and any standby could take over */
     LAUNCH_UNREADY, /* every server runs, but `error` says why a put would not */
     LAUNCH_FAILED,  /* or interrupted; the servers that this call started have been stopped */
 } launch_outcome;

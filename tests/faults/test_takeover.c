@@ -1,0 +1,279 @@
+/* Clients, brokers and DataNodes carry on when the leading NameNode is killed, frozen or cut off.
+ */
+#include "src/base/clock.h"
+#include "src/net/rpc.h"
+#include "tests/support/expect.h"
+#include "tests/support/partition.h"
+#include "tests/support/workload.h"
+
+#include <inttypes.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+    FILES = 120,
+    CHANGES = 100,
+    FULL_ROUNDS = 7, /* of each of the three faults */
+    PAUSE_LIMIT_MS = 5000,
+    PIECE_BYTES = 3 << 20, /* of the upload, between faults: enough that some is committed */
+    BATONS = 4,
+};
+
+/* ---- The relay ------------------------------------------------------------------------------- */
+
+/*
+ * Hands batons along: each is renamed from one number to the next, again and again. A rename that
+ * was lost, or applied twice, leaves the next nothing to rename or an answer that it cannot have.
+ */
+typedef struct relay relay;
+
+typedef struct {
+    relay *owner;
+    unsigned number;
+    uint64_t leg;
+    int64_t sent_us;
+    int64_t slowest_us;
+    shoal_error failure;
+} baton;
+
+struct relay {
+    shoal *client;
+    baton batons[BATONS];
+    atomic_bool stopping;
+    atomic_uint running;
+};
+
+static ledger_name baton_path(const baton *self, uint64_t leg)
+{
+    ledger_name path;
+    (void)snprintf(path.text, sizeof path.text, "/relay/%u-%" PRIu64, self->number, leg);
+    return path;
+}
+
+static void on_handed(void *context, const shoal_result *result);
+
+static void hand_on(baton *self)
+{
+    ledger_name from = baton_path(self, self->leg);
+    ledger_name to = baton_path(self, self->leg + 1);
+    shoal_request rename = {.op = SHOAL_RENAME,
+                            .path = from.text,
+                            .to = to.text,
+                            .callback = on_handed,
+                            .context = self};
+    self->sent_us = clock_now_us();
+    if (self->owner->stopping ||
+        shoal_submit(self->owner->client, &rename, NULL, &self->failure) != SHOAL_OK)
+        self->owner->running--;
+}
+
+static void on_handed(void *context, const shoal_result *result)
+{
+    baton *self = context;
+    self->slowest_us = MAX(self->slowest_us, clock_now_us() - self->sent_us);
+    if (result->status == SHOAL_OK) {
+        self->leg++;
+        hand_on(self);
+    } else {
+        error_format(&self->failure, result->status, "%s", result->message);
+        self->owner->running--;
+    }
+}
+
+static void relay_destroy(void *context)
+{
+    relay *self = context;
+    self->stopping = true;
+    shoal_close(&self->client, 0, NULL);
+    free(self);
+}
+
+static relay *relay_start(testbed *bed)
+{
+    relay *self = memory_new(sizeof *self);
+    testbed_defer(bed, relay_destroy, self);
+    self->client = testbed_open_client(bed, NULL);
+    for (unsigned i = 0; i < BATONS; i++) {
+        baton *each = &self->batons[i];
+        *each = (baton){self, i};
+        shoal_error error;
+        ASSERT_OK(shoal_put(self->client, baton_path(each, 0).text, "b", 1, &error), &error);
+        self->running++;
+        hand_on(each);
+    }
+    return self;
+}
+
+/* Gives the longest that a rename took. */
+static int64_t relay_finish(relay *self)
+{
+    self->stopping = true;
+    WAIT_UNTIL(self->running == 0);
+    int64_t slowest_us = 0;
+    for (baton *each = self->batons; each < self->batons + BATONS; each++) {
+        ASSERT_OK(each->failure.status, &each->failure);
+        assert_true(each->leg > 0);
+        shoal_error error;
+        ASSERT_OK(shoal_remove(self->client, baton_path(each, each->leg).text, &error), &error);
+        slowest_us = MAX(slowest_us, each->slowest_us);
+    }
+    shoal_error error;
+    ASSERT_OK(shoal_remove(self->client, "/relay", &error), &error); /* so nothing else was in it */
+    return slowest_us;
+}
+
+/* ---- An upload that outlasts every leader ---------------------------------------------------- */
+
+typedef struct {
+    shoal *client;
+    shoal_writer *writer;
+    content whole;
+    buffer bytes;
+    size_t written;
+} upload;
+
+static void upload_destroy(void *context)
+{
+    upload *self = context;
+    shoal_writer_abort(&self->writer);
+    shoal_close(&self->client, 0, NULL);
+    buffer_free(&self->bytes);
+    free(self);
+}
+
+static void upload_advance(upload *self)
+{
+    shoal_error error;
+    ASSERT_OK(
+        shoal_writer_write(self->writer, self->bytes.data + self->written, PIECE_BYTES, &error),
+        &error);
+    self->written += PIECE_BYTES;
+}
+
+static upload *upload_start(testbed *bed, size_t pieces)
+{
+    upload *self = memory_new(sizeof *self);
+    testbed_defer(bed, upload_destroy, self);
+    self->client = testbed_open_client(bed, NULL);
+    self->whole = (content){prng_next(&bed->random), pieces * PIECE_BYTES};
+    self->bytes = content_bytes(self->whole);
+    shoal_error error;
+    ASSERT_OK(
+        shoal_writer_open(self->client, &(shoal_request){.path = "/upload"}, &self->writer, &error),
+        &error);
+    return self;
+}
+
+static void upload_finish(upload *self)
+{
+    shoal_error error;
+    ASSERT_OK(shoal_writer_commit(&self->writer, NULL, &error), &error);
+    shoal_result *found = NULL;
+    ASSERT_OK(shoal_get(self->client, "/upload", &found, &error), &error);
+    assert_true(content_matches(self->whole, bytes_at(found->data, found->size)));
+    shoal_result_free(&found);
+}
+
+/* ---- The tests ------------------------------------------------------------------------------- */
+
+static bool is_healthy(testbed *bed)
+{
+    subprocess_result result = testbed_shoal(bed, WORDS("status"));
+    bool healthy = result.status == 0 && strstr(result.out, "Failover: 1 standby") &&
+                   strstr(result.out, bed->brokers[0]->address);
+    subprocess_result_free(&result);
+    return healthy;
+}
+
+static void restore(testbed_node *node)
+{
+    if (node->cut_off)
+        assert_true(partition_heal(node->bed) > 0);
+    else if (node->frozen)
+        testbed_thaw(node);
+    else
+        testbed_run(node);
+}
+
+/* On a busy machine we can ask only that no request sat out the time for giving up on a host. */
+static void require_short_pause(int64_t pause_us, unsigned rounds)
+{
+    print_message("the longest pause in %u takeovers was %" PRId64 " ms\n", rounds,
+                  pause_us / US_PER_MS);
+    assert_in_range(pause_us, 0,
+                    test_at_full_size() ? PAUSE_LIMIT_MS * US_PER_MS : HOST_SILENCE_US);
+}
+
+/* With the default timers. */
+static void lose_leaders_under_load(testbed *bed, void (*lose)(testbed_node *), unsigned rounds)
+{
+    rounds = test_at_full_size() ? FULL_ROUNDS : rounds;
+    testbed_launch(bed);
+    ledger *book = ledger_new(bed, FILES);
+    workload *load = workload_start(bed, book, NULL);
+    relay *race = relay_start(bed);
+    upload *stream = upload_start(bed, 2 * (size_t)rounds);
+    for (unsigned round = 0; round < rounds; round++) {
+        WAIT_UNTIL(!testbed_status(bed).failover_problem.data && is_healthy(bed));
+        workload_advance(load, CHANGES);
+        testbed_node *lost = testbed_leader(bed);
+        upload_advance(stream);
+        lose(lost);
+        upload_advance(stream);
+        assert_ptr_not_equal(testbed_leader(bed), lost);
+        workload_advance(load, CHANGES);
+        WAIT_UNTIL(testbed_node_is(bed->brokers[0], "up"));
+        assert_false(is_healthy(bed));
+        restore(lost);
+    }
+    workload_finish(load);
+    int64_t pause_us = relay_finish(race);
+    ledger_tally tally = ledger_settle_without_failures(book);
+    require_short_pause(MAX(pause_us, tally.slowest_us), rounds);
+    upload_finish(stream);
+    ledger_verify(book);
+}
+
+static void prepare(testbed *bed, bool secure)
+{
+    testbed_prepare(bed, &(testbed_plan){.datanodes = 3,
+                                         .brokers = 1,
+                                         .namenodes = 2,
+                                         .etcd_members = test_at_full_size() ? 3 : 1,
+                                         .secure = secure});
+}
+
+/* Twice, so that the first leader has to come back and lead again. */
+static void killed_leader_fails_no_request(testbed *bed)
+{
+    prepare(bed, false);
+    lose_leaders_under_load(bed, testbed_kill, 2);
+}
+
+/* With keys, which the other servers stop trusting unless they find the new leader. */
+static void frozen_leader_fails_no_request(testbed *bed)
+{
+    prepare(bed, true);
+    lose_leaders_under_load(bed, testbed_freeze, 1);
+    testbed_grant(bed, "newcomer", ACCESS_READER);
+    testbed_act_as(bed, "newcomer");
+    WAIT_UNTIL(testbed_call(bed->datanodes[0], &op_stats, NULL, NULL, NULL) == SHOAL_OK);
+}
+
+static void leader_that_is_cut_off_fails_no_request(testbed *bed)
+{
+    prepare(bed, false);
+    partition_prepare(bed);
+    lose_leaders_under_load(bed, partition_isolate, 1);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TESTBED_TEST(killed_leader_fails_no_request),
+        TESTBED_TEST(frozen_leader_fails_no_request),
+        TESTBED_TEST(leader_that_is_cut_off_fails_no_request),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
