@@ -190,7 +190,7 @@ static void page_of_heavy_entries_can_be_decoded(void **state)
     test_names *f = *state;
     enum { FILES = 530 }; /* their attributes alone are more than WIRE_VALUES_MAX values */
     text_pair attributes[ATTRIBUTES_MAX];
-    char names[ATTRIBUTES_MAX][8];
+    char names[ATTRIBUTES_MAX][16];
     for (int i = 0; i < ATTRIBUTES_MAX; i++) {
         snprintf(names[i], sizeof names[i], "k%d", i);
         attributes[i] = (text_pair){bytes_of(names[i]), bytes_of("")};
