@@ -2,6 +2,7 @@
 
 #include "broker/commands.h"
 #include "broker/front.h"
+#include "broker/web.h"
 #include "client/lib/internal.h"
 #include "src/net/address.h"
 
@@ -15,11 +16,14 @@ typedef struct {
     const char *name;
     uint64_t timeout_ms;
     uint64_t max_in_flight;
+    http_settings http;
+    s3_settings s3;
 } broker_settings;
 
 typedef struct {
     front front;
     reactor *reactor;
+    web *web;
 } broker;
 
 /* ---- Settings -------------------------------------------------------------------------------- */
@@ -31,6 +35,8 @@ static const setting broker_setting_table[] = {
     NAMENODE_SETTING_ROWS(broker_settings, namenode),
     {"timeout", SETTING_DURATION, AT(timeout_ms), "30s", .min = 1, .max = TIMEOUT_MAX_MS},
     {"max_in_flight", SETTING_NUMBER, AT(max_in_flight), "4096", .min = 1, .max = 1 << 20},
+    HTTP_SETTING_ROWS(broker_settings, http),
+    S3_SETTING_ROWS(broker_settings, s3),
     {0},
 };
 
@@ -38,6 +44,12 @@ static shoal_status finish_settings(config *file, void *settings, shoal_error *e
 {
     broker_settings *self = settings;
     shoal_status status = server_settings_finish(file, &self->server, error);
+    if (status == SHOAL_OK)
+        status = config_require_together(file, "http", "s3_keys", error);
+    if (status == SHOAL_OK)
+        status = http_settings_check(file, &self->http, error);
+    if (status == SHOAL_OK)
+        status = s3_settings_check(file, &self->s3, error);
     if (status != SHOAL_OK || self->name)
         return status;
 
@@ -62,6 +74,17 @@ static shoal_status open_client(const broker_settings *settings, const shoal_set
     return client_open(client, &cluster, limits, error);
 }
 
+static shoal_status start_web(broker *self, const broker_settings *settings, shoal_error *error)
+{
+    http_server_options options = {.settings = &settings->http,
+                                   .cluster = {.namenode = settings->namenode,
+                                               .key = settings->server.key,
+                                               .timeout_ms = settings->timeout_ms},
+                                   .threads = settings->server.processors};
+    return web_start(&options, &settings->s3, lookout_monitor(self->front.lookout), &self->web,
+                     error);
+}
+
 static shoal_status start_parts(broker *self, const broker_settings *settings, shoal_error *error)
 {
     const server_settings *server = &settings->server;
@@ -75,6 +98,8 @@ static shoal_status start_parts(broker *self, const broker_settings *settings, s
     if (status == SHOAL_OK)
         status =
             lookout_start(client, settings->name, server->advertise, &self->front.lookout, error);
+    if (status == SHOAL_OK && settings->http.address)
+        status = start_web(self, settings, error);
     if (status != SHOAL_OK)
         return status;
 
@@ -94,6 +119,7 @@ static void stop(void *server)
 {
     broker *self = server;
     reactor_stop(self->reactor);
+    web_destroy(&self->web);
     lookout_destroy(&self->front.lookout);
     gate_destroy(&self->front.gate);
     reactor_destroy(&self->reactor);

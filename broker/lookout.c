@@ -80,6 +80,11 @@ static void begin_announcing(task *work)
     announce(&CONTAINER_OF(work, lookout, first_announcement)->next_announcement);
 }
 
+health_monitor *lookout_monitor(const lookout *self)
+{
+    return self->monitor;
+}
+
 void lookout_announce(lookout *self)
 {
     loop_post(self->events, &self->first_announcement, begin_announcing);

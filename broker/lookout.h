@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "client/lib/health/monitor.h"
 #include "src/server/reactor.h"
 
 #include <msgpack/object.h>
@@ -13,6 +14,9 @@ typedef struct lookout lookout;
 /* Takes `client`, even on failure. `name` and `address` must outlast the lookout. */
 shoal_status lookout_start(shoal *client, const char *name, const char *address, lookout **out,
                            shoal_error *error);
+
+/* For others that survey the cluster. It lasts as long as the lookout. */
+health_monitor *lookout_monitor(const lookout *self);
 
 /* Starts the announcements, once the broker is listening. */
 void lookout_announce(lookout *self);

@@ -82,9 +82,12 @@ void http_on_end(http_exchange *self, void (*release)(void *what), void *what);
 /* Whether the client has gone, so that long work can stop. It must still be replied to. */
 bool http_is_abandoned(const http_exchange *self);
 
+bool http_has_replied(const http_exchange *self);
+
 /* Text that lasts as long as the exchange. */
 PRINTF_LIKE(2) const char *http_format(http_exchange *self, const char *format, ...);
 const char *http_keep(http_exchange *self, bytes text);
+const char *http_keep_lower_case(http_exchange *self, bytes text);
 
 /* ---- The reply ------------------------------------------------------------------------------- */
 

@@ -9,8 +9,15 @@ bool http_target_parse(const char *target, arena *memory, const char **path, htt
 /* Appends `text` with all but letters, digits, "-._~" and perhaps '/' written as %XX. */
 void http_escape(buffer *out, bytes text, bool keep_slashes);
 
-/* Takes the next item, without the spaces around it, off a list. False when none is left. */
+/* Without the spaces and tabs around it. */
+bytes http_trim(bytes text);
+
+/* Takes `prefix` off `text`, if it is there. */
+bool http_skip(bytes *text, const char *prefix);
+
+/* Takes the next item that is not empty, trimmed, off a list. False when none is left. */
 bool http_list_next(bytes *rest, char separator, bytes *item);
+bool http_list_has(bytes list, char separator, bytes wanted);
 
 /* Decimal digits and nothing else. False if there are none, or the number is 2^63 or more. */
 bool http_number_parse(bytes text, uint64_t *out);

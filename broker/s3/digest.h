@@ -59,3 +59,4 @@ const char *checksum_name(digest_kind kind);    /* "CRC32" */
 const char *checksum_header(digest_kind kind);  /* "x-amz-checksum-crc32" */
 const char *checksum_element(digest_kind kind); /* "ChecksumCRC32" */
 digest_kind checksum_named(const char *name);   /* in either case; DIGEST_NONE if unknown or NULL */
+digest_kind checksum_in_header(const char *header); /* the same, from the name of a header */

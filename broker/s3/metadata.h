@@ -11,9 +11,22 @@
 #include "broker/s3/digest.h"
 #include "broker/s3/request.h"
 
+/* The standard headers that an object keeps, and the parameters that override them in a get. */
 typedef struct {
-    shoal_attribute *items; /* in the exchange's memory, with room for as many as a file can have */
+    const char *attribute; /* NULL ends the table */
+    const char *header;
+    const char *parameter;
+} s3_stored_header;
+
+extern const s3_stored_header s3_stored_headers[];
+
+bool s3_is_user_metadata(const char *name);
+
+/* Zero is empty. */
+typedef struct {
+    shoal_attribute *items; /* in the exchange's memory */
     size_t count;
+    size_t room;
 } s3_metadata;
 
 /* From the request's headers. Leaves room for an ETag, a checksum and two more. */
@@ -21,6 +34,9 @@ bool s3_metadata_from_headers(s3_request *request, s3_metadata *out, s3_error *e
 
 /* Those of `info` that came from headers. */
 s3_metadata s3_metadata_from_info(s3_request *request, const shoal_info *info);
+
+/* Adds the rest of `info`'s. */
+void s3_metadata_keep_others(s3_request *request, s3_metadata *self, const shoal_info *info);
 
 /* Each copies its text. */
 void s3_metadata_add(s3_request *request, s3_metadata *self, const char *name, const char *value);
@@ -46,6 +62,12 @@ typedef struct {
 } s3_checksum;
 
 s3_checksum s3_checksum_of(const shoal_info *info);
+void s3_set_checksum_headers(s3_request *request, s3_checksum checksum);
 
 /* Whether S3 sees an object in `info`, which is what `name`'s path leads to. */
 bool s3_is_object(const s3_name *name, const shoal_info *info);
+
+static inline int64_t s3_modified_s(const shoal_info *info)
+{
+    return info->mtime_ns / 1000000000;
+}

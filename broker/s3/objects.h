@@ -17,3 +17,8 @@ bool s3_is_removed(shoal_status status);
 /* Opens what x-amz-copy-source names, if the caller may read it and the x-amz-copy-source-if
  * headers hold, and otherwise replies. `then` owns `opened->file`, which is NULL for a folder. */
 void s3_open_copy_source(s3_request *request, s3_continuation *then);
+bool s3_copies_onto_itself(s3_request *request);
+
+/* Whether a lookup of the request's name found an object; if not, it replies. `out` is the info,
+ * with a size of 0 for a folder or a link. */
+bool s3_found_object(s3_request *request, const shoal_result *stat, shoal_info *out);

@@ -7,11 +7,9 @@
 #include "broker/http/exchange.h"
 #include "broker/s3/errors.h"
 #include "broker/s3/keys.h"
+#include "src/protocol/buckets.h"
 
 enum { S3_KEY_MAX = 1024 };
-
-/* A bucket whose directory has this attribute set to "1" lets anyone get its objects. */
-#define S3_PUBLIC_ATTRIBUTE "s3-public"
 
 typedef struct {
     const char *bucket; /* NULL for the service itself */
@@ -61,6 +59,17 @@ void s3_reply_xml(s3_request *self, bytes document);
 void s3_reply_error(s3_request *self, const s3_error *error);
 PRINTF_LIKE(3) void s3_fail(s3_request *self, s3_code code, const char *format, ...);
 
+/* This one keeps them. */
+void s3_reply_error_with_headers(s3_request *self, const s3_error *error);
+
 /* For a failed call on the request's own name. For "not found" it looks at the bucket, to choose
  * between NoSuchBucket and NoSuchKey. */
 void s3_fail_call(s3_request *self, const shoal_result *result);
+
+void s3_fail_precondition(s3_request *self);
+
+/* NoSuchKey, or NoSuchBucket if that is why. */
+void s3_fail_absent(s3_request *self);
+
+/* Whether a lookup that failed so has shown that there is no such object. */
+bool s3_means_absent(shoal_status status);

@@ -15,7 +15,6 @@ typedef struct {
     s3_rights needs;
     const char *header; /* a header that must be there, such as "x-amz-copy-source" */
     bool public;        /* anyone may do this in a public bucket */
-    bool takes_acl;     /* the handler judges x-amz-acl. Otherwise only `private` is let through */
 } s3_route;
 
 /* Multipart uploads, buckets, listings and deleting many. Searched before the plain objects. */
@@ -23,3 +22,9 @@ extern const s3_route s3_bucket_routes[];
 
 /* NULL, with `error` filled, for what is not supported. */
 const s3_route *s3_route_find(const http_exchange *exchange, s3_level level, s3_error *error);
+
+/* Refuses a header that asks for something that is not supported. */
+bool s3_check_headers(const http_exchange *exchange, s3_error *error);
+
+/* Refuses any version but "null", which is what an object in a bucket without versions has. */
+bool s3_check_version(const char *version_id, s3_error *error);

@@ -1,0 +1,72 @@
+#include "broker/http/download.h"
+
+#include "broker/http/read_ahead.h"
+#include "src/base/log.h"
+
+typedef struct {
+    http_exchange *exchange;
+    unsigned status;
+    http_download what;
+    read_ahead *rest;
+    bool broken;
+} download;
+
+static ssize_t pull(void *context, uint8_t *out, size_t room)
+{
+    download *self = context;
+    bytes *start = &self->what.start;
+    bytes ready = start->size > 0 ? *start : read_ahead_peek(self->rest);
+    if (ready.size == 0)
+        return self->broken ? HTTP_SOURCE_FAILED : HTTP_SOURCE_WAITING;
+    size_t size = MIN(ready.size, room);
+    memcpy(out, ready.data, size);
+    if (start->size > 0)
+        *start = bytes_slice(*start, size, start->size - size);
+    else
+        read_ahead_consume(self->rest, size);
+    return (ssize_t)size;
+}
+
+/* The head waits for the first read, so that a file that cannot be read gets a proper error. */
+static void on_read(void *context, const shoal_result *result)
+{
+    download *self = context;
+    self->broken = result->status != SHOAL_OK;
+    if (http_has_replied(self->exchange)) {
+        if (self->broken && !http_is_abandoned(self->exchange))
+            log_warning("a download was cut short: %s", result->message);
+        http_resume_reply(self->exchange);
+    } else if (self->broken) {
+        self->what.failed(self->what.context, result);
+    } else if (read_ahead_peek(self->rest).size > 0) {
+        http_reply_stream(self->exchange, self->status, self->what.size_bytes, pull, self);
+    }
+}
+
+void http_reply_file(http_exchange *exchange, unsigned status, const http_download *what)
+{
+    bool head_only = strcmp(exchange->method, "HEAD") == 0;
+    if (head_only || what->start.size == what->size_bytes) {
+        shoal_file_close(&(shoal_file *){what->file});
+        if (head_only)
+            http_reply_stream(exchange, status, what->size_bytes, NULL, NULL);
+        else
+            http_reply(exchange, status, NULL, what->start);
+        return;
+    }
+    download *self = arena_new(&exchange->memory, sizeof *self);
+    *self = (download){exchange, status, *what};
+    self->what.start = arena_copy(&exchange->memory, what->start);
+    self->rest = read_ahead_start(exchange, what->file, what->offset + what->start.size,
+                                  what->size_bytes - what->start.size, on_read, self);
+}
+
+void http_set_untrusted_type(http_exchange *exchange, const char *content_type)
+{
+    http_set_header(exchange, "Content-Type", content_type);
+    http_set_header(exchange, "X-Content-Type-Options", "nosniff");
+    /* A sandboxed document has an origin of its own and no scripts. Browsers will not show a PDF in
+     * one, and their viewers give a PDF no access to the origin anyway. */
+    if (strcmp(content_type, "application/pdf") != 0)
+        http_set_header(exchange, "Content-Security-Policy", "sandbox");
+}

@@ -1,0 +1,54 @@
+/*
+ * The broker's HTTP port, on libmicrohttpd.
+ *
+ * Each thread drives its share of the connections and its own libshoal client's callbacks from one
+ * loop. A request that waits is a suspended connection, so all that arrive together share batches.
+ */
+#pragma once
+
+#include "broker/http/exchange.h"
+#include "client/lib/internal.h"
+
+typedef struct {
+    const char *address; /* NULL: there is no HTTP port */
+    const char *certificate;
+    const char *key;
+    const char *plain; /* "yes" allows plain HTTP beyond loopback */
+    uint64_t connections;
+    uint64_t memory_bytes;
+    uint64_t idle_ms;
+} http_settings;
+
+#define HTTP_SETTING_ROWS(type, member)                                                      \
+    {"http", SETTING_ADDRESS, .offset = offsetof(type, member.address)},                     \
+        {"tls_certificate", SETTING_PATH, .offset = offsetof(type, member.certificate)},     \
+        {"tls_key", SETTING_PATH, .offset = offsetof(type, member.key)},                     \
+        {"plain_http", SETTING_TEXT, .offset = offsetof(type, member.plain)},                \
+        {"http_connections", SETTING_NUMBER, offsetof(type, member.connections), "2048",     \
+         .min = 1,           .max = 65536},                                                  \
+        {"http_memory", SETTING_SIZE, offsetof(type, member.memory_bytes), "256M"},          \
+    {                                                                                        \
+        "http_idle", SETTING_DURATION, offsetof(type, member.idle_ms), "60s", .min = 1000,   \
+                                                                              .max = 3600000 \
+    }
+
+/* For a section's `finish`: refuses what would send keys and files in the clear unasked. */
+shoal_status http_settings_check(config *file, const http_settings *self, shoal_error *error);
+
+typedef struct {
+    const http_settings *settings; /* outlasts the server */
+    client_settings cluster;
+    size_t threads;
+    http_handler *handle;
+    void *context;
+} http_server_options;
+
+typedef struct http_server http_server;
+
+/* Returns once it is listening. */
+shoal_status http_server_start(const http_server_options *options, http_server **out,
+                               shoal_error *error);
+
+/* Gives the requests in progress a moment, closes every connection, and waits until each handler
+ * has replied. Frees the server and clears the pointer. Accepts a pointer to NULL. */
+void http_server_destroy(http_server **self);
