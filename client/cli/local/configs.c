@@ -201,8 +201,10 @@ static shoal_status write_broker(author *self, shoal_error *error)
     }
     if (status == SHOAL_OK)
         status = write_config(self, FOLDER_BROKER, error,
-                              "[broker]\nname = broker1\nlisten = " LOOPBACK ":%u\nnamenode = %s\n",
-                              layout->port + FOLDER_BROKER_PORT, layout->namenodes);
+                              "[broker]\nname = broker1\nlisten = " LOOPBACK ":%u\nnamenode = %s\n"
+                              "http = " LOOPBACK ":%u\ns3_keys = " S3_ADMIN_KEYS_FILE "\n",
+                              layout->port + FOLDER_BROKER_PORT, layout->namenodes,
+                              layout->port + FOLDER_HTTP_PORT);
     memcpy(layout->http, read_setting(self, FOLDER_BROKER, "http").value, sizeof layout->http);
     layout->has_tls = *read_setting(self, FOLDER_BROKER, "tls_certificate").value;
     return status;

@@ -126,6 +126,26 @@ static shoal_status write_host(const site *self, site_host *machine, shoal_error
                         error);
 }
 
+/* Without a certificate, which only the operator can get, S3 stays off the network. */
+static shoal_status write_s3(const site *self, shoal_error *error)
+{
+    s3_admin admin = s3_admin_make();
+    shoal_status status = s3_admin_write_env(&admin, self->client_folder.text, error);
+    for (size_t i = 0; i < self->count && status == SHOAL_OK; i++) {
+        const site_host *machine = &self->hosts[i];
+        status = s3_admin_write_keys(&admin, machine->folder.text, error);
+        if (status == SHOAL_OK)
+            status = text_file_print(folder_config(machine->folder.text, FOLDER_BROKER).text,
+                                     TEXT_FILE_APPEND, error,
+                                     "; To serve S3 to other machines, use 0.0.0.0 and set "
+                                     "tls_certificate and tls_key.\n"
+                                     "http = %s:%u\ns3_keys = " S3_ADMIN_KEYS_FILE "\n",
+                                     machine->is_loopback ? machine->reached_at : "127.0.0.1",
+                                     (unsigned)self->settings->port + FOLDER_HTTP_PORT);
+    }
+    return status;
+}
+
 /* The variables through which the Python module finds the brokers. */
 static shoal_status write_broker_list(const site *self, shoal_error *error)
 {
@@ -178,6 +198,8 @@ shoal_status site_write(site *self, shoal_error *error)
         status = write_host(self, &self->hosts[i], error);
     if (status == SHOAL_OK)
         status = write_broker_list(self, error);
+    if (status == SHOAL_OK)
+        status = write_s3(self, error);
     if (status == SHOAL_OK)
         status = write_client(self, error);
     return status == SHOAL_OK ? write_namenodes(self, error) : status;
