@@ -139,6 +139,33 @@ static shoal_status apply_batches(standby *self, scene *seen, shoal_error *error
     return status;
 }
 
+static shoal_status start_from_copy(standby *self, scene *seen, shoal_error *error)
+{
+    const char *news = "it is fetching the metadata from the DataNodes";
+    roll_report(self->namenodes, seen->floor.number, news);
+    store_close(&self->store);
+    restore_options options = {.folder = self->settings->data_dir,
+                               .keys = &self->settings->cluster.server.key.pair,
+                               .nodes = seen->members.datanodes,
+                               .cluster = seen->members.cluster,
+                               .least_batch = seen->floor.number,
+                               .stopping = self->stopping};
+    shoal_error cause;
+    if (restore_latest(&options, &cause) != SHOAL_OK) {
+        standby_open(self, NULL);
+        return error_set(error, SHOAL_IO, "fetch the metadata from the DataNodes: %s",
+                         cause.message);
+    }
+    shoal_status status = standby_open(self, error);
+    if (status == SHOAL_OK && !self->store)
+        return error_copy(error, &self->damage);
+    if (status == SHOAL_OK)
+        log_info("fetched the metadata from the DataNodes, up to batch %" PRIu64,
+                 standby_batch_number(self));
+    self->is_behind = status == SHOAL_OK;
+    return status;
+}
+
 static shoal_status follow(standby *self, scene *seen, shoal_error *error)
 {
     uint64_t ours = seen->own_members.cluster;
@@ -148,7 +175,7 @@ static shoal_status follow(standby *self, scene *seen, shoal_error *error)
                          "metadata is that of %016" PRIx64 ": correct its etcd or data_dir setting",
                          seen->members.cluster, ours);
     if (!self->store || seen->own.number < seen->floor.number)
-        return error_set(error, SHOAL_IO, "the journal does not reach back to its metadata");
+        return start_from_copy(self, seen, error);
     if (seen->own.number >= seen->head.number)
         return seen->own.number == seen->head.number && seen->own.run == seen->head.run
                    ? SHOAL_OK
