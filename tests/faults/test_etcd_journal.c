@@ -22,9 +22,9 @@ typedef struct {
 
 static testbed *bed;
 
-static void connect_to_etcd(writer *self, uint64_t term_ms)
+static void connect_to_etcd(writer *self)
 {
-    *self = (writer){.settings = {.etcd = bed->etcd[0]->address, .term_ms = term_ms}};
+    *self = (writer){.settings = {.etcd = bed->etcd[0]->address, .term_ms = LONG_TERM_MS}};
     self->link = etcd_link_new(&self->settings, NULL, NULL);
 }
 
@@ -58,9 +58,9 @@ static term_bid bid_for(const writer *self)
 }
 
 /* Without waiting for the pulse to be still, so the leader before still believes that it leads. */
-static void usurp(writer *self, uint64_t term_ms)
+static void usurp(writer *self)
 {
-    connect_to_etcd(self, term_ms);
+    connect_to_etcd(self);
     term_bid bid;
     WAIT_UNTIL((bid = bid_for(self), term_win(&bid, self->link, &self->office, NULL) == SHOAL_OK));
     self->scribe = scribe_new(self->office, self->link, &self->settings, bid.head);
@@ -116,7 +116,7 @@ static void batch_above_the_request_limit_of_etcd_is_read_back_whole(void **stat
 {
     (void)state;
     writer leader;
-    usurp(&leader, LONG_TERM_MS);
+    usurp(&leader);
     const size_t sizes[] = {1, 2, 3, 256 << 10, 1700 << 10};
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         ASSERT_OK(write_batch(&leader, i + 1, sizes[i]), NULL);
@@ -129,9 +129,9 @@ static void deposed_leader_that_does_not_know_it_cannot_commit_or_trim(void **st
 {
     (void)state;
     writer old, new;
-    usurp(&old, LONG_TERM_MS);
+    usurp(&old);
     ASSERT_OK(write_batch(&old, 1, SMALL), NULL);
-    usurp(&new, LONG_TERM_MS);
+    usurp(&new);
 
     trimmer_step(&(trimmer){old.office, old.link, 1}, 1, 1);
     ASSERT_STATUS(write_batch(&old, 2, SMALL), STATUS_STANDBY, NULL);
@@ -147,9 +147,9 @@ static void bid_fails_if_the_leader_has_pulsed_or_written_since(void **state)
 {
     (void)state;
     writer leader, rival;
-    connect_to_etcd(&rival, LONG_TERM_MS);
+    connect_to_etcd(&rival);
     term_bid before_any = bid_for(&rival);
-    usurp(&leader, LONG_TERM_MS);
+    usurp(&leader);
     before_any.head_revision = bid_for(&rival).head_revision;
     ASSERT_STATUS(term_win(&before_any, rival.link, &rival.office, NULL), SHOAL_CHANGED, NULL);
 
@@ -165,7 +165,7 @@ static void batch_that_the_store_failed_to_take_is_never_replaced(void **state)
 {
     (void)state;
     writer leader;
-    usurp(&leader, LONG_TERM_MS);
+    usurp(&leader);
     ASSERT_OK(write_batch(&leader, 1, SMALL), NULL);
     ASSERT_STATUS(write_batch(&leader, 1, 2 * SMALL), STATUS_STANDBY, NULL);
     assert_false(term_holds(leader.office));
@@ -177,6 +177,7 @@ static void batch_that_the_store_failed_to_take_is_never_replaced(void **state)
 
 typedef struct {
     int listener;
+    uint16_t port;
     pthread_t thread;
     buffer request;
     bool delivered;
@@ -204,6 +205,7 @@ static void *run_relay(void *context)
 {
     relay *self = context;
     int line = accept(self->listener, NULL, NULL);
+    close(self->listener);
     buffer *request = &self->request;
     for (ssize_t size; (size = read(line, buffer_reserve(request, SMALL), SMALL)) > 0;) {
         request->size += (size_t)size;
@@ -215,28 +217,41 @@ static void *run_relay(void *context)
     return NULL;
 }
 
+static void relay_start(relay *self)
+{
+    *self = (relay){socket(AF_INET, SOCK_STREAM, 0), ports_reserve()};
+    struct sockaddr_in own = loopback(self->port);
+    assert_int_equal(bind(self->listener, (struct sockaddr *)&own, sizeof own), 0);
+    assert_int_equal(listen(self->listener, 1), 0);
+    assert_int_equal(pthread_create(&self->thread, NULL, run_relay, self), 0);
+}
+
+/* Writes the first batch through other members than the term's. */
+static shoal_status write_through(const writer *leader, const failover_settings *members)
+{
+    writer detour = {.link = etcd_link_new(members, NULL, NULL)};
+    detour.scribe = scribe_new(leader->office, detour.link, members, (position){0});
+    shoal_status status = write_batch(&detour, 1, SMALL);
+    disband(&detour);
+    return status;
+}
+
 static void batch_whose_answer_is_lost_counts_once_however_late_it_is_repeated(void **state)
 {
     (void)state;
-    uint16_t port = ports_reserve();
-    struct sockaddr_in own = loopback(port);
-    relay lossy = {socket(AF_INET, SOCK_STREAM, 0)};
-    assert_int_equal(bind(lossy.listener, (struct sockaddr *)&own, sizeof own), 0);
-    assert_int_equal(listen(lossy.listener, 1), 0);
-    assert_int_equal(pthread_create(&lossy.thread, NULL, run_relay, &lossy), 0);
-
+    relay lossy;
+    relay_start(&lossy);
     writer leader;
-    usurp(&leader, LONG_TERM_MS);
-    char *members = memory_format("127.0.0.1:%u, %s", port, bed->etcd[0]->address);
-    failover_settings through_relay = {.etcd = members, .term_ms = LONG_TERM_MS};
-    etcd_link *model = etcd_link_new(&through_relay, NULL, NULL);
-    scribe_destroy(&leader.scribe);
-    leader.scribe = scribe_new(leader.office, model, &through_relay, (position){0});
-
-    ASSERT_OK(write_batch(&leader, 1, SMALL), NULL);
+    usurp(&leader);
+    char *members = memory_format("127.0.0.1:%u, %s", lossy.port, bed->etcd[0]->address);
+    ASSERT_OK(
+        write_through(&leader, &(failover_settings){.etcd = members, .term_ms = LONG_TERM_MS}),
+        NULL);
     pthread_join(lossy.thread, NULL);
-    close(lossy.listener);
     assert_true(lossy.delivered);
+
+    scribe_destroy(&leader.scribe);
+    leader.scribe = scribe_new(leader.office, leader.link, &leader.settings, bid_for(&leader).head);
     ASSERT_OK(write_batch(&leader, 2, SMALL), NULL);
     trimmer_step(&(trimmer){leader.office, leader.link, 1}, 1, 1);
     assert_true(deliver(buffer_bytes(&lossy.request)));
@@ -244,9 +259,30 @@ static void batch_whose_answer_is_lost_counts_once_however_late_it_is_repeated(v
     assert_int_equal(count_keys(&leader, LAYOUT_BATCHES), 1);
 
     disband(&leader);
-    etcd_link_destroy(&model);
     buffer_free(&lossy.request);
     free(members);
+}
+
+static void batch_that_etcd_never_answers_ends_the_term_and_is_in_doubt_if_sent(void **state)
+{
+    (void)state;
+    relay lossy;
+    relay_start(&lossy);
+    char *member = memory_format("127.0.0.1:%u", lossy.port);
+    failover_settings impatient = {.etcd = member, .term_ms = 100};
+    writer leader;
+    usurp(&leader);
+    ASSERT_STATUS(write_through(&leader, &impatient), SHOAL_UNKNOWN_OUTCOME, NULL);
+    assert_false(term_holds(leader.office));
+    pthread_join(lossy.thread, NULL);
+    require_batch(&leader, 1, SMALL);
+    disband(&leader);
+
+    usurp(&leader); /* by now that member refuses connections */
+    ASSERT_STATUS(write_through(&leader, &impatient), STATUS_STANDBY, NULL);
+    disband(&leader);
+    buffer_free(&lossy.request);
+    free(member);
 }
 
 /* ---- Trimming -------------------------------------------------------------------------------- */
@@ -256,7 +292,7 @@ static void batches_stay_for_the_copy_always_and_for_a_standby_while_there_is_ro
     (void)state;
     enum { BATCHES = 10, LARGE = 300 << 10 };
     writer leader;
-    usurp(&leader, LONG_TERM_MS);
+    usurp(&leader);
     for (uint64_t number = 1; number <= BATCHES; number++)
         ASSERT_OK(write_batch(&leader, number, number % 5 == 4 ? LARGE : SMALL), NULL);
     int64_t old_revision = bid_for(&leader).head_revision;
@@ -296,7 +332,7 @@ static int empty_etcd(void **state)
 {
     (void)state;
     writer janitor;
-    connect_to_etcd(&janitor, LONG_TERM_MS);
+    connect_to_etcd(&janitor);
     etcd_transaction change;
     etcd_begin(&change);
     etcd_delete(&change, "shoal/", LAYOUT_END_OF("shoal/"));
@@ -316,6 +352,7 @@ int main(void)
         ON_EMPTY_ETCD(bid_fails_if_the_leader_has_pulsed_or_written_since),
         ON_EMPTY_ETCD(batch_that_the_store_failed_to_take_is_never_replaced),
         ON_EMPTY_ETCD(batch_whose_answer_is_lost_counts_once_however_late_it_is_repeated),
+        ON_EMPTY_ETCD(batch_that_etcd_never_answers_ends_the_term_and_is_in_doubt_if_sent),
         ON_EMPTY_ETCD(batches_stay_for_the_copy_always_and_for_a_standby_while_there_is_room),
     };
     return cmocka_run_group_tests(tests, start_etcd, testbed_teardown);

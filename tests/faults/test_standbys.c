@@ -1,6 +1,7 @@
 /* What NameNodes with failover do about each other, and about an etcd that is away or is wrong. */
 #include "nodes/namenode/failover/layout.h"
 #include "src/protocol/names.h"
+#include "tests/support/disk_image.h"
 #include "tests/support/expect.h"
 #include "tests/support/ledger.h"
 
@@ -28,11 +29,12 @@ static testbed_node *other_than(testbed_node *one)
     return one->bed->namenodes[one == one->bed->namenodes[0]];
 }
 
+/* Or leads: a loaded machine can cause a takeover at any time. */
 static bool has_caught_up(testbed_node *standby)
 {
     node_status row = testbed_node_status(standby);
-    return bytes_equal(row.duty, bytes_of("standby")) && bytes_equal(row.state, bytes_of("up")) &&
-           row.lag_batches == 0 && row.problems.count == 0;
+    return row.duty.data && bytes_equal(row.state, bytes_of("up")) && row.lag_batches == 0 &&
+           row.problems.count == 0;
 }
 
 static bool says(testbed_node *namenode, const char *problem)
@@ -183,6 +185,30 @@ static void journal_stops_growing_while_the_copy_cannot_be_made(testbed *bed)
     ASSERT_OK(make_noise(bed, bed->client, &error), &error);
 }
 
+static void leader_whose_disk_is_full_or_dead_gives_way_to_the_standby(testbed *bed)
+{
+    testbed_prepare(bed,
+                    &(testbed_plan){.datanodes = 1, .namenodes = 2, .namenode_settings = QUICK});
+    disk_image *disks[] = {disk_image_for(bed->namenodes[0], 256 << 20),
+                           disk_image_for(bed->namenodes[1], 256 << 20)};
+    testbed_launch(bed);
+    ledger *book = ledger_new(bed, FILES);
+    testbed_node *first = testbed_leader(bed), *second = other_than(first);
+    disk_image *first_disk = disks[first == bed->namenodes[1]];
+    disk_image_fill(first_disk, 4 << 20);
+    WAIT_UNTIL(testbed_leads(second));
+    ledger_fill(book, 0, FILES, SIZE);
+    WAIT_UNTIL(testbed_status(bed).failover_problem.data);
+
+    disk_image_unfill(first_disk);
+    WAIT_UNTIL(has_caught_up(first));
+    testbed_node *doomed = testbed_leader(bed);
+    disk_image_fail(disks[doomed == bed->namenodes[1]]);
+    ledger_fill(book, 0, FILES, SIZE);
+    testbed_kill(doomed);
+    ledger_verify(book);
+}
+
 static void cluster_moves_to_failover_and_back_with_its_data(testbed *bed)
 {
     ledger *book = start(bed, (testbed_plan){.namenode_settings = QUICK, .secure = true});
@@ -303,6 +329,7 @@ int main(void)
         TESTBED_TEST(requests_fail_clearly_while_etcd_is_away_and_then_resume),
         TESTBED_TEST(standby_that_the_journal_left_behind_starts_from_the_copy),
         TESTBED_TEST(journal_stops_growing_while_the_copy_cannot_be_made),
+        TESTBED_TEST(leader_whose_disk_is_full_or_dead_gives_way_to_the_standby),
         TESTBED_TEST(cluster_moves_to_failover_and_back_with_its_data),
         TESTBED_TEST(wiped_etcd_is_refused_until_the_latest_metadata_starts_a_journal),
         TESTBED_TEST(namenode_of_another_cluster_neither_leads_nor_loses_its_metadata),

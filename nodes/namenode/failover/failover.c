@@ -48,7 +48,7 @@ static void tell(failover *self, const shoal_error *problem)
     self->logged_problem = kind;
     memcpy(self->logged_leader, duty->leader, sizeof duty->leader);
     refusals_explain(&self->refusals, duty->leader, problem);
-    roll_report(duty->namenodes, standby_batch_number(duty), problem ? problem->message : NULL);
+    roll_report(duty->namenodes, duty->store, problem ? problem->message : NULL);
 }
 
 static shoal_status take_over(failover *self, term *won, shoal_error *error)
@@ -110,7 +110,7 @@ shoal_status failover_start(const namenode_config *settings, failover **out, sho
     if (status == SHOAL_OK)
         status = listen_as_standby(self, error);
     if (status == SHOAL_OK)
-        status = roll_start(settings, standby_batch_number(duty), &duty->namenodes, error);
+        status = roll_start(settings, duty->store, &duty->namenodes, error);
     if (status == SHOAL_OK)
         status = ticker_start(&self->thread, "failover", take_step, self, error);
     if (status != SHOAL_OK)

@@ -5,6 +5,7 @@
 #include "nodes/namenode/failover/trimmer.h"
 #include "nodes/namenode/halves.h"
 #include "src/base/clock.h"
+#include "src/base/log.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -125,7 +126,11 @@ static void watch_store(leader *self)
 bool leader_step(leader *self)
 {
     watch_store(self);
-    roll_report(self->options.namenodes, self->stored_batch, NULL);
+    roll_report(self->options.namenodes, self->options.store, NULL);
+    if (store_is_short_of_space(self->options.store) && roll_has_heir(self->options.namenodes)) {
+        log_warning("this NameNode's disk is full, so it hands over to a standby");
+        return false;
+    }
     if (clock_now_us() >= self->chores_due_us || self->journal_is_full) {
         self->chores_due_us = clock_now_us() + self->term_us / CHORES_PER_TERM;
         publish_members(self);

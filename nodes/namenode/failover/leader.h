@@ -25,5 +25,5 @@ shoal_status leader_start(const leader_options *options, leader **out, shoal_err
 /* Finishes the changes in progress, if it still may, and resigns. Accepts a pointer to NULL. */
 void leader_stop(leader **self);
 
-/* Does the chores that are due. False once the term has ended. */
+/* Does the chores that are due. False once the term has ended, or another should lead. */
 bool leader_step(leader *self);

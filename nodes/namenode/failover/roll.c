@@ -105,8 +105,7 @@ static int64_t sign(void *context)
     return self->term_us / SIGNINGS_PER_TERM;
 }
 
-shoal_status roll_start(const namenode_config *settings, uint64_t batch_number, roll **out,
-                        shoal_error *error)
+shoal_status roll_start(const namenode_config *settings, store *own, roll **out, shoal_error *error)
 {
     roll *self = *out = memory_new(sizeof *self);
     self->settings = settings;
@@ -115,7 +114,7 @@ shoal_status roll_start(const namenode_config *settings, uint64_t batch_number, 
     self->link = etcd_link_new(&settings->failover, ticker_goes_on, &self->signer);
     pthread_mutex_init(&self->lock, NULL);
     etcd_begin(&self->latest.source);
-    self->batch_number = batch_number;
+    roll_report(self, own, NULL);
     return ticker_start(&self->signer, "roll", sign, self, error);
 }
 
@@ -133,10 +132,12 @@ void roll_destroy(roll **self)
     *self = NULL;
 }
 
-void roll_report(roll *self, uint64_t batch_number, const char *problem)
+void roll_report(roll *self, store *own, const char *problem)
 {
+    if (!problem && own && store_is_short_of_space(own))
+        problem = "the disk that holds its data_dir is full";
     pthread_mutex_lock(&self->lock);
-    self->batch_number = batch_number;
+    self->batch_number = own ? store_batch_number(own) : 0;
     free(self->problem);
     self->problem = problem ? memory_text(bytes_of(problem)) : NULL;
     pthread_mutex_unlock(&self->lock);
@@ -157,6 +158,18 @@ uint64_t roll_lowest_batch(roll *self)
 static bool is_up(const roll *self, const signature *other)
 {
     return clock_now_us() - other->heard_us < SILENT_TERMS_MAX * self->term_us;
+}
+
+bool roll_has_heir(roll *self)
+{
+    bool found = false;
+    pthread_mutex_lock(&self->lock);
+    for (size_t i = 0; i < self->latest.count; i++) {
+        const signature *other = &self->latest.others[i];
+        found |= is_up(self, other) && !other->record.problem.data;
+    }
+    pthread_mutex_unlock(&self->lock);
+    return found;
 }
 
 static node_status row_of(const roll *self, const signature *other, uint64_t batch_number,
@@ -182,11 +195,11 @@ static node_status row_of(const roll *self, const signature *other, uint64_t bat
 
 void roll_describe(roll *self, uint64_t batch_number, arena *memory, cluster_status *status)
 {
+    bool has_heir = roll_has_heir(self);
     pthread_mutex_lock(&self->lock);
     const reading *latest = &self->latest;
     node_status *rows = arena_new(memory, (status->nodes.count + latest->count) * sizeof *rows);
     size_t count = 0;
-    bool has_heir = false;
     for (size_t i = 0; i < status->nodes.count; i++) {
         node_status *row = &rows[count++];
         *row = status->nodes.items[i];
@@ -194,11 +207,8 @@ void roll_describe(roll *self, uint64_t batch_number, arena *memory, cluster_sta
             continue;
         row->name = bytes_of(self->settings->failover.name);
         row->duty = bytes_of("leader");
-        for (size_t k = 0; k < latest->count; k++) {
-            const signature *other = &latest->others[k];
-            rows[count++] = row_of(self, other, batch_number, memory);
-            has_heir |= is_up(self, other) && !other->record.problem.data;
-        }
+        for (size_t k = 0; k < latest->count; k++)
+            rows[count++] = row_of(self, &latest->others[k], batch_number, memory);
     }
     status->nodes.items = rows;
     status->nodes.count = count;

@@ -112,6 +112,7 @@ static shoal_status write_record(scribe *self, const batch_record *record, bool 
 {
     etcd_transaction change;
     begin_change(self, &change);
+    bytes old_head = layout_encode(&change, &position_schema, &self->head);
     bytes new_head = layout_encode(&change, &position_schema, &record->after);
     etcd_put(&change, layout_batch_key(record->after.number).text,
              layout_encode(&change, &batch_record_schema, record));
@@ -119,9 +120,10 @@ static shoal_status write_record(scribe *self, const batch_record *record, bool 
     etcd_else_get(&change, LAYOUT_HEAD);
 
     shoal_status status = run_until_answered(self, &change, error);
-    if (status == SHOAL_CHANGED && bytes_equal(etcd_find(&change, LAYOUT_HEAD).value, new_head))
+    bytes head = etcd_find(&change, LAYOUT_HEAD).value;
+    *in_doubt = status == SHOAL_CHANGED ? !bytes_equal(head, old_head) : change.in_doubt;
+    if (status == SHOAL_CHANGED && bytes_equal(head, new_head))
         status = SHOAL_OK; /* by an attempt whose answer was lost */
-    *in_doubt = change.in_doubt;
     etcd_end(&change);
     return status;
 }

@@ -86,6 +86,12 @@ static shoal_status read_store(const standby *self, scene *seen, shoal_error *er
     return status;
 }
 
+/* How long the pulse has been as it is, at least. */
+static uint64_t stillness_ms(const standby *self)
+{
+    return (uint64_t)((clock_now_us() - self->pulse_seen_us) / US_PER_MS);
+}
+
 /* Whether somebody else's term may still hold. A term of our own has ended: we are here. */
 static bool watch_leader(standby *self, const scene *seen)
 {
@@ -93,8 +99,8 @@ static bool watch_leader(standby *self, const scene *seen)
     if (revision != self->pulse_revision)
         self->pulse_seen_us = clock_now_us();
     self->pulse_revision = revision;
-    uint64_t still_ms = (uint64_t)((clock_now_us() - self->pulse_seen_us) / US_PER_MS);
-    bool holds = seen->leader.process != self->process && still_ms < seen->leader.after_ms;
+    bool holds =
+        seen->leader.process != self->process && stillness_ms(self) < seen->leader.after_ms;
     bytes address = seen->leader.address;
     /* Our own address there is that of the process before us. */
     if (holds && !bytes_equal(address, bytes_of(self->settings->cluster.server.advertise)))
@@ -141,8 +147,7 @@ static shoal_status apply_batches(standby *self, scene *seen, shoal_error *error
 
 static shoal_status start_from_copy(standby *self, scene *seen, shoal_error *error)
 {
-    const char *news = "it is fetching the metadata from the DataNodes";
-    roll_report(self->namenodes, seen->floor.number, news);
+    roll_report(self->namenodes, self->store, "it is fetching the metadata from the DataNodes");
     store_close(&self->store);
     restore_options options = {.folder = self->settings->data_dir,
                                .keys = &self->settings->cluster.server.key.pair,
@@ -218,6 +223,13 @@ static shoal_status may_start_journal(const standby *self, scene *seen, shoal_er
     return SHOAL_OK;
 }
 
+/* With a full disk it could serve only reads, so any other NameNode gets a term's head start. */
+static bool gives_way(const standby *self, const scene *seen)
+{
+    return store_is_short_of_space(self->store) &&
+           stillness_ms(self) < seen->leader.after_ms + self->settings->failover.term_ms;
+}
+
 static shoal_status place_bid(standby *self, const scene *seen, term **won, shoal_error *error)
 {
     self->head = seen->head_revision ? seen->head : seen->own;
@@ -247,7 +259,7 @@ shoal_status standby_step(standby *self, term **won, shoal_error *error)
     if (status == SHOAL_OK)
         status =
             seen.head_revision ? follow(self, &seen, error) : may_start_journal(self, &seen, error);
-    if (status == SHOAL_OK && !is_led && !self->is_behind)
+    if (status == SHOAL_OK && !is_led && !self->is_behind && !gives_way(self, &seen))
         status = place_bid(self, &seen, won, error);
     etcd_end(&seen.source);
     return status;
