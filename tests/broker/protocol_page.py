@@ -21,7 +21,14 @@ SERVERS = {
 }
 # Their values depend on the moment and the machine, so only their fields are compared.
 MEASUREMENTS = {"stats", "status", "lease", "check", "check_progress", "drain_progress"}
-SERVERS_ONLY = {"fetch", "adopt_disks"}
+SERVERS_ONLY = {
+    "fetch",
+    "adopt_disks",
+    "mirror_list",
+    "mirror_read",
+    "mirror_append",
+    "mirror_keep",
+}
 RECAPTURE = bool(os.environ.get("RECAPTURE"))
 
 

@@ -25,7 +25,8 @@ static const char *const DIRECT_RIGHTS[] = {
     [ACCESS_ADMIN] = (" check check_progress drain drain_progress undrain forget replace_disk"
                       " resume_reclaim "),
     [ACCESS_NODE] = " keys heartbeat announce fetch ",
-    [ACCESS_NAMENODE] = " open seal drop mend adopt_disks ",
+    [ACCESS_NAMENODE] =
+        " open seal drop mend adopt_disks mirror_list mirror_read mirror_append mirror_keep ",
 };
 
 static const char *const BROKER_RIGHTS[ACCESS_NAMENODE + 1] = {

@@ -4,6 +4,7 @@
 #include "src/protocol/admin.h"
 #include "src/protocol/chunks.h"
 #include "src/protocol/control.h"
+#include "src/protocol/mirror.h"
 #include "src/protocol/names.h"
 #include "src/protocol/placement.h"
 #include "src/protocol/status.h"
@@ -50,6 +51,10 @@ const operation *const every_operation[] = {
     &op_drop,
     &op_mend,
     &op_adopt_disks,
+    &op_mirror_list,
+    &op_mirror_read,
+    &op_mirror_append,
+    &op_mirror_keep,
     &op_resume_reclaim,
     &op_leader,
     &op_list_keys,

@@ -72,12 +72,32 @@ static void unreadable_page_of_live_slots_is_left_alone(void **state)
     assert_true(bytes_equal(view_read(namespace_editor(f)->state, key), bytes_of("too short")));
 }
 
+static void change_that_meets_damage_fails_alone(void **state)
+{
+    test_names *f = *state;
+    EXPECT(namespace_put(f, "/a/file", 10), SHOAL_OK);
+    store_key key;
+    uint64_t directory = tree_child(&namespace_editor(f)->tree, ROOT_DIRECTORY, bytes_of("a"));
+    overwrite(f, key_for_number(&key, KEY_TOTALS, directory), bytes_of("too short"));
+    f->edit.has_met_damage = true;
+
+    EXPECT(namespace_put(f, "/before", 1), SHOAL_OK);
+    EXPECT(namespace_put(f, "/a/new/file", 20), SHOAL_CORRUPT);
+    EXPECT(namespace_put(f, "/after/file", 1), SHOAL_OK);
+    EXPECT(namespace_remove(f, "/a/new/file", false), SHOAL_NOT_FOUND);
+    lookup_result root;
+    EXPECT(namespace_lookup(f, "/", &root), SHOAL_OK);
+    assert_int_equal(root.info.size, 12);
+    assert_int_equal(namespace_live(f).bytes, 12);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         NAMESPACE_TEST(damaged_chore_at_the_head_of_any_queue_is_dropped),
         NAMESPACE_TEST(chore_that_meets_damage_is_undone_and_tried_later),
         NAMESPACE_TEST(unreadable_page_of_live_slots_is_left_alone),
+        NAMESPACE_TEST(change_that_meets_damage_fails_alone),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

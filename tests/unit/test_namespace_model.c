@@ -532,6 +532,7 @@ static void end_batch(world *w)
         namespace_wait(w->f, prng_below(&w->random, 1000), chance(w, 2));
     if (chance(w, 30))
         namespace_reopen(w->f);
+    w->f->edit.has_met_damage = chance(w, 4);
     if (chance(w, 10))
         compare_after_reclaiming(w);
     compare_listings(w);

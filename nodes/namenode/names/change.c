@@ -54,6 +54,32 @@ static change_function *function_for(const operation *op)
     return changes[i].apply;
 }
 
+typedef struct {
+    editor *edit;
+    change_function *apply;
+    const void *item;
+    change_result *result;
+    shoal_error *error;
+    shoal_status status;
+} attempt;
+
+static void run_attempt(void *context)
+{
+    attempt *self = context;
+    self->status = self->apply(self->edit, self->item, self->result, self->error);
+}
+
+static shoal_status apply_or_undo(attempt *self)
+{
+    editor *edit = self->edit;
+    shoal_status damage = batch_try(edit->changes, run_attempt, self, self->error);
+    if (damage == SHOAL_OK)
+        return self->status;
+    editor_forget(edit);
+    editor_begin(edit, edit->changes, edit->now_ns);
+    return damage;
+}
+
 static shoal_status apply_unless_token_is_known(editor *edit, const operation *op, const void *item,
                                                 const shoal_error *refusal, change_outcome *out,
                                                 shoal_error *error)
@@ -63,7 +89,10 @@ static shoal_status apply_unless_token_is_known(editor *edit, const operation *o
         return status;
     if (refusal)
         return error_copy(error, refusal);
-    status = function_for(op)(edit, item, &out->result, error);
+    change_function *apply = function_for(op);
+    status = edit->has_met_damage
+                 ? apply_or_undo(&(attempt){edit, apply, item, &out->result, error})
+                 : apply(edit, item, &out->result, error);
     if (status == SHOAL_OK)
         token_record(edit, op, item, &out->result);
     return status;

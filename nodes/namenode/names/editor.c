@@ -79,7 +79,7 @@ static void put_entry(editor *self, uint64_t parent, bytes name, const entry *it
     editor_put(self, entry_key(&key, parent, name, entry_is_directory(item)), &entry_schema, item);
 }
 
-static void change_shape(editor *self)
+void editor_change_shape(editor *self)
 {
     store_key key;
     self->tree.shape = random_id();
@@ -92,7 +92,7 @@ void editor_plant_root(editor *self)
     entry root = editor_new_directory(self);
     root.directory = ROOT_DIRECTORY;
     put_entry(self, ABOVE_ROOT, bytes_of(""), &root);
-    change_shape(self);
+    editor_change_shape(self);
 }
 
 void editor_update(editor *self, place *where, bool is_marker)
@@ -157,5 +157,5 @@ void editor_detach(editor *self, place *where)
         parent->reach = 0;
 
     if (is_directory)
-        change_shape(self);
+        editor_change_shape(self);
 }

@@ -16,6 +16,10 @@ typedef struct {
     const names_settings *settings;
     const lease_key *lease_key;
 
+    /* Set once a change has met a record that cannot be read, which fails its whole batch. From
+     * then on each change is made so that it can be undone, at some cost, and fails alone. */
+    bool has_met_damage;
+
     /* Set by editor_begin(). */
     batch *changes;
     view *state;
@@ -35,8 +39,11 @@ void editor_free(editor *self);
 /* At the start of each job. */
 void editor_begin(editor *self, batch *changes, int64_t now_ns);
 
-/* After a batch has failed: forgets the directories that it saw. */
+/* After a batch has failed, or a change was undone: forgets the directories that it saw. */
 void editor_forget(editor *self);
+
+/* Makes every cache forget its directories. editor_detach() does it for one that moves or goes. */
+void editor_change_shape(editor *self);
 
 /* Lasts until the next call, or the next editor_put(). */
 bytes editor_encode(editor *self, const wire_schema *schema, const void *value);

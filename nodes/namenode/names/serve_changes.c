@@ -45,6 +45,7 @@ static shoal_status apply_call(writer_job *job, batch *changes, shoal_error *err
         apply_item(self, edit, refusal);
         arena_clear(view_memory(edit->state));
         if (view_failure(edit->state)) {
+            edit->has_met_damage = true;
             self->some_are_durable = true; /* for all we know: their answers could not be read */
             return error_copy(error, view_failure(edit->state));
         }

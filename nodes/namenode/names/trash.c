@@ -161,6 +161,9 @@ shoal_status change_trash_restore(editor *edit, const void *item, change_result 
         batch_delete(edit->changes, found.key);
     count_out(edit, restored);
     editor_attach(edit, &to, restored);
+    /* It is not empty, so an earlier view must not find it as it may a new directory. */
+    if (entry_is_directory(restored))
+        editor_change_shape(edit);
     *result = change_result_for(restored);
     return SHOAL_OK;
 }
