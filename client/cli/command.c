@@ -25,6 +25,12 @@ static const char *usual_advice(shoal_status status)
         return "Run 'shoal check' to repair what can be repaired and list the rest.";
     case SHOAL_NO_SPACE:
         return "Free some space and try again. 'shoal status' shows how full the cluster is.";
+    case SHOAL_CHANGED:
+    case SHOAL_BUSY:
+        return "Run the command again.";
+    case SHOAL_DENIED:
+        return "For a local file, check its permissions. For the cluster, check the key that the "
+               "config names, and its role in the NameNode's keys file.";
     default:
         return NULL;
     }
@@ -34,6 +40,8 @@ int command_fail(const invocation *call, const shoal_error *error, const char *a
 {
     if (!advice)
         advice = usual_advice(error->status);
+    else if (!*advice)
+        advice = NULL;
     if (call->json && !call->output_is_data) {
         json_t *failure = json_pack("{ss}", "error", shoal_status_name(error->status));
         json_set_text(failure, "message", bytes_of(error->message));

@@ -75,6 +75,7 @@ shoal_status command_connect(invocation *call, const shoal_settings *settings, s
 /* Reports a failure on standard error, and with --json also as an object on standard output.
  * `advice` says what to do next; NULL gives the usual advice for that status, if there is any.
  * Gives EXIT_FAILURE. Any thread may call it. */
+#define NO_ADVICE ""
 int command_fail(const invocation *call, const shoal_error *error, const char *advice);
 
 /* Reports wrong usage, with a pointer to the help. Gives EXIT_USAGE. */

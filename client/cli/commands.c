@@ -8,10 +8,32 @@
 #include "client/cli/names/commands.h"
 #include "client/cli/setup/commands.h"
 #include "client/cli/status/commands.h"
+#include "client/cli/sync/sync.h"
 
+/* clang-format off */
 const command *const commands[] = {
-    &up_command,     &down_command,   &put_command,   &get_command,   &cat_command,
-    &ls_command,     &stat_command,   &du_command,    &mkdir_command, &mv_command,
-    &rm_command,     &status_command, &check_command, &node_command,  &reclaim_command,
-    &bucket_command, &keygen_command, &init_command,  &bench_command, NULL,
+    &up_command,
+    &down_command,
+    &put_command,
+    &get_command,
+    &sync_command,
+    &cat_command,
+    &ls_command,
+    &stat_command,
+    &du_command,
+    &mkdir_command,
+    &mv_command,
+    &cp_command,
+    &rm_command,
+    &trash_command,
+    &status_command,
+    &check_command,
+    &node_command,
+    &reclaim_command,
+    &bucket_command,
+    &keygen_command,
+    &init_command,
+    &bench_command,
+    NULL,
 };
+/* clang-format on */

@@ -1,4 +1,5 @@
 #include "tests/support/cli_run.h"
+#include "tests/support/expect.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -157,6 +158,33 @@ static void rm_takes_a_tree_only_when_told_to(void **state)
     assert_string_equal(tree(bed, "/rm"), "");
 }
 
+static void removed_things_wait_in_the_trash(void **state)
+{
+    testbed *bed = *state;
+    SHOAL_SUCCEEDS(bed, "trash", "empty");
+    SCRIPT_SUCCEEDS(bed, "for text in first second; do\n"
+                         "    echo $text | shoal put - /bin/f; shoal rm /bin/f\n"
+                         "done; echo | shoal put - /purged; shoal rm --purge /purged");
+    json_t *items = cli_json(bed, CLI(bed, 0, "trash", "ls", "--json")->out);
+    assert_int_equal(json_array_size(items), 2);
+    const char *older = cli_text(json_array_get(items, 1), "id");
+    ASSERT_CONTAINS(CLI(bed, 0, "trash", "ls", "/bin")->out, older);
+    SHOAL_ENDS(bed, 1, "shoal trash ls", "stat", "/bin/f");
+    SHOAL_ENDS(bed, 1, "shoal trash ls", "trash", "restore", "/purged");
+
+    SHOAL_SUCCEEDS(bed, "trash", "restore", "/bin/f");
+    SHOAL_ENDS(bed, 1, "never overwrites", "trash", "restore", "/bin/f");
+    SHOAL_SUCCEEDS(bed, "trash", "restore", "/bin/f", "--id", older, "--to", "/bin/g");
+    assert_string_equal(CLI(bed, 0, "cat", "/bin/f", "/bin/g")->out, "second\nfirst\n");
+
+    SHOAL_SUCCEEDS(bed, "rm", "-r", "/bin");
+    SHOAL_ENDS(bed, 2, "takes no path", "trash", "empty", "/bin");
+    SHOAL_ENDS(bed, 2, "did you mean 'empty'", "trash", "emtpy");
+    assert_int_equal(
+        cli_number(cli_json(bed, CLI(bed, 0, "trash", "empty", "--json")->out), "bytes"), 13);
+    assert_string_equal(CLI(bed, 0, "trash", "ls")->out, "");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -167,6 +195,7 @@ int main(void)
         cmocka_unit_test(mv_renames_or_moves_into_a_directory),
         cmocka_unit_test(mv_loses_nothing_unasked),
         cmocka_unit_test(rm_takes_a_tree_only_when_told_to),
+        cmocka_unit_test(removed_things_wait_in_the_trash),
     };
     return cmocka_run_group_tests(tests, start_cluster, testbed_teardown);
 }

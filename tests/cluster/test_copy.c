@@ -1,4 +1,4 @@
-/* put, get and cat on a healthy cluster. The tests share it, each under names of its own. */
+/* put, get, cp and cat on a healthy cluster. The tests share it, each under names of its own. */
 #include "client/cli/copy/window.h"
 #include "client/lib/write/upload.h"
 #include "src/protocol/chunks.h"
@@ -43,13 +43,15 @@ static void tree_comes_back_as_it_was(void **state)
                     "touch -h -d 2001-02-03 tree/link tree/a\n"
                     "shoal put -r tree /tree; umask 077; shoal get -r /tree tree2");
     EXPECT_SAME_TREES(*state, "tree", "tree2");
+    SCRIPT_SUCCEEDS(*state, "shoal cp -r /tree /tree3; shoal get -r /tree3 tree3");
+    EXPECT_SAME_TREES(*state, "tree", "tree3");
     SHOAL_SUCCEEDS(*state, "get", "-rf", "/tree/.", "tree2");
     SCRIPT_SUCCEEDS(*state, "touch -r tree tree2");
     EXPECT_SAME_TREES(*state, "tree", "tree2");
     SCRIPT_SUCCEEDS(*state, "chmod u+w tree*/locked");
 }
 
-/* Whatever cp makes of the operands here, put and get make of them there. */
+/* Whatever cp makes of the operands here, put, get and our cp make of them there. */
 static void sources_land_where_cp_puts_them(void **state)
 {
     SCRIPT_SUCCEEDS(
@@ -59,11 +61,34 @@ static void sources_land_where_cp_puts_them(void **state)
         "for case in f:new f:old f:old/ f:old/. d:new d:new/ d/:new d:old d/:old d/.:old \\\n"
         "        d/.:new 'f d:old'; do\n"
         "    n=$((n + 1)); from=${case%:*}; to=${case#*:}\n"
-        "    mkdir -p cp$n/old get$n/old; shoal mkdir /rules/$n/old\n"
+        "    mkdir -p cp$n/old get$n/old; shoal mkdir /rules/{,cp}$n/old\n"
         "    (cd src; cp -r $from ../cp$n/$to; shoal put -r $from /rules/$n/$to)\n"
         "    shoal get -r $(printf '/rules/src/%s ' $from) get$n/$to\n"
         "    shoal get -r /rules/$n put$n; diff -r cp$n put$n; diff -r cp$n get$n\n"
+        "    shoal cp -r $(printf '/rules/src/%s ' $from) /rules/cp$n/$to\n"
+        "    shoal get -r /rules/cp$n ours$n; diff -r cp$n ours$n\n"
         "done");
+}
+
+static void cp_keeps_attributes_and_loses_nothing(void **state)
+{
+    testbed *bed = *state;
+    shoal_error error;
+    shoal_request put = {.op = SHOAL_PUT,
+                         .path = "/cp/d/typed",
+                         .attributes = &(shoal_attribute){"content-type", "text/plain"},
+                         .attribute_count = 1};
+    ASSERT_OK(shoal_call(bed->client, &put, NULL, &error), &error);
+    SCRIPT_SUCCEEDS(bed, "head -c 9M /dev/urandom > cp_large; shoal put cp_large /cp/d/large\n"
+                         "shoal cp -r /cp/d /cp/e; shoal cat /cp/e/large | cmp - cp_large\n"
+                         "shoal stat /cp/e/typed | grep text/plain\n"
+                         "shoal cp -r --resume --json /cp/d/. /cp/e | grep '\"skipped\": 2'");
+    SHOAL_ENDS(bed, 1, "use -r", "cp", "/cp/d", "/cp/f");
+    SHOAL_ENDS(bed, 1, "outside it", "cp", "-r", "/cp/d", "/cp/d/inner");
+    SHOAL_ENDS(bed, 1, "outside it", "cp", "-f", "/cp/d/large", "/cp/d");
+    SHOAL_ENDS(bed, 1, "Use -f", "cp", "/cp/d/typed", "/cp/e/large");
+    SCRIPT_SUCCEEDS(bed, "shoal cat /cp/e/large | cmp - cp_large\n"
+                         "shoal cp -f /cp/d/typed /cp/e/large; test -z $(shoal cat /cp/e/large)");
 }
 
 static void missing_parents_are_made(void **state)
@@ -277,6 +302,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(tree_comes_back_as_it_was),
         cmocka_unit_test(sources_land_where_cp_puts_them),
+        cmocka_unit_test(cp_keeps_attributes_and_loses_nothing),
         cmocka_unit_test(missing_parents_are_made),
         cmocka_unit_test(every_size_round_trips_from_a_file_and_a_pipe),
         cmocka_unit_test(odd_names_round_trip),

@@ -1,5 +1,7 @@
 /* Copies that cannot run to their end. A frozen DataNode holds one at a known point. */
 #include "client/cli/copy/window.h"
+#include "client/cli/terminal.h"
+#include "tests/support/console.h"
 #include "tests/support/expect.h"
 
 #include <signal.h>
@@ -81,6 +83,35 @@ static void interrupted_copies_resume_with_the_printed_command(testbed *bed)
     SCRIPT_SUCCEEDS(bed, resume);
     free(resume);
     EXPECT_SAME_TREES(bed, "my $dir", "back");
+}
+
+static void slow_copy_shows_progress_on_a_terminal_and_not_in_a_pipe(testbed *bed)
+{
+    start_cluster(bed);
+    SCRIPT_SUCCEEDS(bed, "mkdir d; echo 1 > d/a; echo 2 > d/b; shoal put -r d /d");
+    scratch_path local = scratch_at(bed->folder, "d");
+    scratch_path back = scratch_at(bed->folder, "back");
+    testbed_freeze(bed->datanodes[0]);
+    subprocess piped = start_shoal(bed, WORDS("put", "-r", "d", "/piped"));
+    WAIT_UNTIL(is_stored(bed, "/piped"));
+    console *shown[] = {
+        console_start(bed, WORDS("put", "-r", local.text, "/put"), NULL),
+        console_start(bed, WORDS("get", "-r", "/d", back.text), NULL),
+        console_start(bed, WORDS("cp", "-r", "/d", "/cp"), NULL),
+        console_start(bed, WORDS("sync", local.text, "shoal:/sync"), NULL),
+    };
+    for (size_t i = 0; i < COUNT_OF(shown); i++)
+        console_wait_for(shown[i], "]   0%  --:-- left  0 B/s  0 B  0/2 files");
+    testbed_thaw(bed->datanodes[0]);
+    for (size_t i = 0; i < COUNT_OF(shown); i++) {
+        assert_int_equal(console_finish(shown[i]), 0);
+        console_wait_for(shown[i], "\r" ERASE_LINE_END);
+    }
+    console_wait_for(shown[3], ERASE_LINE_END "2 copied (4 B), 0 deleted, 0 skipped");
+    subprocess_result quiet = subprocess_finish(&piped);
+    size_t said = strlen(quiet.err) + quiet.out_size;
+    EXPECT_RESULT(quiet, 0, "");
+    assert_int_equal(said, 0);
 }
 
 static void resuming_replaces_nothing(testbed *bed)
@@ -202,6 +233,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TESTBED_TEST(interrupted_copies_resume_with_the_printed_command),
+        TESTBED_TEST(slow_copy_shows_progress_on_a_terminal_and_not_in_a_pipe),
         TESTBED_TEST(resuming_replaces_nothing),
         TESTBED_TEST(interrupted_pipe_stores_nothing),
         TESTBED_TEST(file_that_changes_is_not_stored),

@@ -20,7 +20,8 @@ typedef struct {
     mode_t mode;
     mode_t mask;
     int64_t mtime_ns;
-    bool is_fetched; /* `data` holds all of it, unless the request failed */
+    bool is_fetched;  /* `data` holds all of it, unless the request failed */
+    bool has_content; /* the local file has, so only its time and mode are set */
     uint8_t *data;
     const char *remote;
     const char *target;
@@ -63,7 +64,7 @@ void download_fail_remotely(transfer *run, const char *remote, const shoal_error
 
 /* ---- Streams --------------------------------------------------------------------------------- */
 
-static shoal_reader *open_reader(transfer *run, const char *remote)
+shoal_reader *download_open(transfer *run, const char *remote)
 {
     shoal_error error;
     shoal_reader *reader;
@@ -74,10 +75,10 @@ static shoal_reader *open_reader(transfer *run, const char *remote)
     return NULL;
 }
 
-/* Whether every byte was written. If a write failed, `*cause` is its errno value. */
-static bool pour(transfer *run, const char *remote, shoal_reader *reader, int *cause)
+bool download_pour(transfer *run, const char *remote, shoal_reader *reader,
+                   bool (*take)(void *context, bytes block), void *context)
 {
-    while (*cause == 0 && transfer_active(run)) {
+    while (transfer_active(run)) {
         shoal_error error;
         const void *data;
         size_t size;
@@ -87,9 +88,23 @@ static bool pour(transfer *run, const char *remote, shoal_reader *reader, int *c
         }
         if (size == 0)
             return true;
-        *cause = draft_write(&run->draft, bytes_at(data, size));
+        if (!take(context, bytes_at(data, size)))
+            return false;
     }
     return false;
+}
+
+typedef struct {
+    transfer *run;
+    int cause; /* an errno value */
+} drafting;
+
+static bool write_block(void *context, bytes block)
+{
+    drafting *self = context;
+    self->cause = draft_write(&self->run->draft, block);
+    self->run->bar.stream_bytes += (int64_t)block.size;
+    return self->cause == 0;
 }
 
 /* ---- Entries --------------------------------------------------------------------------------- */
@@ -120,14 +135,15 @@ static int write_streamed(const entry *self, const char *name)
 {
     transfer *run = self->into->run;
     int cause = foresee_refusal(self, name);
-    shoal_reader *reader = cause == 0 ? open_reader(run, self->remote) : NULL;
+    shoal_reader *reader = cause == 0 ? download_open(run, self->remote) : NULL;
     if (!reader)
         return cause;
     const shoal_info *info = shoal_reader_info(reader);
-    cause = draft_open(&run->draft, self->into->current,
-                       metadata_mode(info, DEFFILEMODE & ~self->mask));
-    if (pour(run, self->remote, reader, &cause))
-        cause = publish(self, name, info->mtime_ns, info->size);
+    drafting out = {run, draft_open(&run->draft, self->into->current,
+                                    metadata_mode(info, DEFFILEMODE & ~self->mask))};
+    bool is_whole = out.cause == 0 && download_pour(run, self->remote, reader, write_block, &out);
+    run->bar.stream_bytes = 0;
+    cause = is_whole ? publish(self, name, info->mtime_ns, info->size) : out.cause;
     draft_discard(&run->draft);
     shoal_reader_close(&reader);
     return cause;
@@ -145,8 +161,19 @@ static int write_fetched(const entry *self, const char *name)
     return cause;
 }
 
+static int write_metadata(const entry *self, const char *name)
+{
+    int at = self->into->current;
+    if (utimensat(at, name, metadata_times(self->mtime_ns).both, AT_SYMLINK_NOFOLLOW) != 0 ||
+        (self->type == SHOAL_FILE && fchmodat(at, name, self->mode, AT_SYMLINK_NOFOLLOW) != 0))
+        return errno;
+    return 0;
+}
+
 static int write_entry(const entry *self, const char *name)
 {
+    if (self->has_content)
+        return write_metadata(self, name);
     transfer *run = self->into->run;
     shoal_status status = self->job.outcome.status;
     if (self->type == SHOAL_LINK) {
@@ -201,20 +228,14 @@ static void finish_entry(job *work)
 static bool is_there_already(const tree *into, const char *path, const shoal_info *info)
 {
     struct stat local;
-    char target[PATH_MAX + 1] = "";
-    return fstatat(into->root, path, &local, AT_SYMLINK_NOFOLLOW) == 0 &&
-           (!S_ISLNK(local.st_mode) || readlinkat(into->root, path, target, PATH_MAX) > 0) &&
+    char target[PATH_MAX + 1];
+    return metadata_look(into->root, path, false, &local, target) == 0 &&
            metadata_matches(&local, target, info);
 }
 
-void download_entry(tree *into, const char *path, const char *remote, const shoal_info *info,
-                    mode_t mask)
+static entry *entry_new(tree *into, const char *path, const char *remote, const shoal_info *info,
+                        mode_t mask)
 {
-    transfer *run = into->run;
-    if (run->settings->resume && is_there_already(into, path, info)) {
-        run->tally.skipped++;
-        return;
-    }
     const char *target = info->target ? info->target : "";
     entry *self = memory_new(sizeof *self + strlen(path) + strlen(remote) + strlen(target) + 3);
     char *end = stpcpy(self->path, path) + 1;
@@ -229,18 +250,45 @@ void download_entry(tree *into, const char *path, const char *remote, const shoa
     self->mode =
         metadata_mode(info, (info->type == SHOAL_FILE ? DEFFILEMODE : ACCESSPERMS) & ~mask);
     self->mtime_ns = info->mtime_ns;
-    self->is_fetched = info->type == SHOAL_FILE && info->size <= WINDOW_FILE_BYTES;
+    return self;
+}
 
-    if (!self->is_fetched || info->size == 0) {
-        window_add(&run->copies, &self->job, NULL);
-        return;
+void *download_fetch(window *to, job *work, const char *remote, const shoal_info *info)
+{
+    if (info->size == 0) {
+        window_add(to, work, NULL);
+        return NULL;
     }
-    self->job.size_bytes = info->size;
-    self->data = memory_resize(NULL, info->size);
-    window_add(&run->copies, &self->job,
+    void *data = memory_resize(NULL, info->size);
+    work->size_bytes = info->size;
+    window_add(to, work,
                &(shoal_request){.op = SHOAL_GET,
                                 .path = remote,
                                 .if_version = info->version,
                                 .length = info->size,
-                                .buffer = self->data});
+                                .buffer = data});
+    return data;
+}
+
+void download_entry(tree *into, const char *path, const char *remote, const shoal_info *info,
+                    mode_t mask)
+{
+    transfer *run = into->run;
+    if (run->settings->resume && is_there_already(into, path, info)) {
+        transfer_count_skipped(run, info->size);
+        return;
+    }
+    entry *self = entry_new(into, path, remote, info, mask);
+    self->is_fetched = info->type == SHOAL_FILE && info->size <= WINDOW_FILE_BYTES;
+    if (self->is_fetched)
+        self->data = download_fetch(&run->copies, &self->job, remote, info);
+    else
+        window_add(&run->copies, &self->job, NULL);
+}
+
+void download_metadata(tree *into, const char *path, const shoal_info *info)
+{
+    entry *self = entry_new(into, path, "", info, 0);
+    self->has_content = true;
+    window_add(&into->run->copies, &self->job, NULL);
 }

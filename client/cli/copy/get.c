@@ -1,11 +1,10 @@
 #include "client/cli/copy/cat.h"
 #include "client/cli/copy/commands.h"
 #include "client/cli/copy/download.h"
-#include "client/cli/copy/operands.h"
+#include "client/cli/copy/remote_tree.h"
+#include "client/cli/copy/survey.h"
 #include "client/cli/make_path.h"
-#include "client/cli/names/pages.h"
 #include "src/base/memory.h"
-#include "src/protocol/path.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -28,35 +27,17 @@ typedef struct {
 
 /* ---- Trees ----------------------------------------------------------------------------------- */
 
-static void get_listed(getter *self, const char *remote, const char *path, const shoal_info *listed)
-{
-    /* Tidying refuses "." and "..", so no listing can lead outside the tree. */
-    char *joined = memory_format("%s/%s", remote, listed->name);
-    char child[SHOAL_PATH_MAX + 1];
-    bytes tidy;
-    shoal_error error;
-    if (path_tidy(bytes_of(joined), child, &tidy, &error) == SHOAL_OK) {
-        const char *below = child + (strcmp(remote, "/") == 0 ? 0 : strlen(remote));
-        char *local = memory_format("%s%s", path, *path ? below : below + 1);
-        download_entry(&self->into, local, child, listed, self->mask);
-        free(local);
-    } else {
-        download_fail_remotely(&self->run, joined, &error);
-    }
-    free(joined);
-}
+typedef struct {
+    getter *owner;
+    const char *path; /* of the tree's top, from the root of the destination */
+} tree_download;
 
-static void get_contents(getter *self, const char *remote, const char *path)
+static void get_below(void *context, const char *remote, const char *below, const shoal_info *info)
 {
-    pages listing = {.client = self->run.call->client, .path = remote, .recursive = true};
-    shoal_error error;
-    while (transfer_active(&self->run) && pages_next(&listing, &error)) {
-        for (size_t i = 0; i < listing.page->entry_count && transfer_active(&self->run); i++)
-            get_listed(self, remote, path, &listing.page->entries[i]);
-    }
-    if (listing.status != SHOAL_OK)
-        download_fail_remotely(&self->run, remote, &error);
-    pages_close(&listing);
+    const tree_download *self = context;
+    char *local = memory_format("%s%s%s", self->path, *self->path ? "/" : "", below);
+    download_entry(&self->owner->into, local, remote, info, self->owner->mask);
+    free(local);
 }
 
 /* ---- Operands -------------------------------------------------------------------------------- */
@@ -100,21 +81,16 @@ static void get_found(getter *self, const char *operand, const char *remote, con
                                    : destination_name_for(&self->to, operand, is_directory));
     download_entry(&self->into, path, remote, info, self->mask);
     if (is_directory)
-        get_contents(self, remote, path);
+        remote_tree_walk(&self->run, remote, get_below, &(tree_download){self, path});
     free(path);
 }
 
 static void get_operand(getter *self, const char *operand)
 {
-    shoal_error error;
     char remote[SHOAL_PATH_MAX + 1];
-    shoal_result *found;
-    if (operand_tidy_remote(operand, remote, &error) != SHOAL_OK ||
-        shoal_stat(self->run.call->client, remote, &found, &error) != SHOAL_OK) {
-        download_fail_remotely(&self->run, operand, &error);
-        return;
-    }
-    get_found(self, operand, remote, &found->info);
+    shoal_result *found = remote_find_source(&self->run, operand, remote);
+    if (found)
+        get_found(self, operand, remote, &found->info);
     shoal_result_free(&found);
 }
 
@@ -149,8 +125,9 @@ static int run_get(invocation *call)
 
     /* Each file is then made with its stored mode, at no extra system call. */
     self.mask = umask(0);
-    transfer_begin(&self.run, call);
+    transfer_begin(&self.run, call, call->settings);
     transfer_offer_resume(&self.run, false);
+    survey_remote(&self.run);
     for (size_t i = 0; i < self.to.sources && !self.is_unusable && transfer_active(&self.run); i++)
         get_operand(&self, call->operands[i]);
     transfer_drain(&self.run);

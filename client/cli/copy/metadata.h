@@ -1,9 +1,13 @@
 /* What a copy keeps of a file besides its bytes: the modification time and the permission bits. */
 #pragma once
 
+#include "src/base/arena.h"
 #include "src/base/error.h"
 
+#include <limits.h>
 #include <sys/stat.h>
+
+#define MODE_ATTRIBUTE "mode"
 
 /* What a request points at. */
 typedef struct {
@@ -29,5 +33,19 @@ typedef struct {
 
 file_times metadata_times(int64_t mtime_ns);
 
-/* Whether a resumed copy may take the two for the same. `target` is that of a local link. */
+/* Gives `local` and, if that is a link, its `target`; or else an errno value. */
+int metadata_look(int directory, const char *name, bool follow, struct stat *local,
+                  char target[static PATH_MAX + 1]);
+
+/* A copy, without the name, that points only into `memory`. */
+shoal_info metadata_copy(const shoal_info *info, arena *memory);
+
+/* Describes a local file, link or directory as the cluster would. It points into `room`, and at
+ * `target`, which is that of a link. */
+shoal_info metadata_describe(const struct stat *local, const char *target, stored_metadata *room);
+
+/* Whether two files, or two links, may be taken for the same without reading them. */
+bool metadata_same_content(const shoal_info *a, const shoal_info *b);
+
+/* The same of a local one, which may be of any type. */
 bool metadata_matches(const struct stat *local, const char *target, const shoal_info *stored);

@@ -1,5 +1,6 @@
 #include "client/cli/copy/commands.h"
-#include "client/cli/copy/operands.h"
+#include "client/cli/copy/remote_tree.h"
+#include "client/cli/copy/survey.h"
 #include "client/cli/copy/upload.h"
 #include "client/cli/copy/walk.h"
 #include "src/base/memory.h"
@@ -71,14 +72,8 @@ static walk_step visit(void *context, const walk_entry *entry)
     case DT_LNK:
         upload_link(&file);
         break;
-    case DT_SOCK:
-        upload_warn_skipped(&file, "a socket");
-        break;
-    case DT_FIFO:
-        upload_warn_skipped(&file, "a named pipe");
-        break;
     default:
-        upload_warn_skipped(&file, "a device");
+        transfer_skip_special(file.run, file.operand, file.below, DTTOIF(entry->type));
     }
     return WALK_ON;
 }
@@ -91,11 +86,9 @@ static void put_tree(const upload *top, const struct stat *local)
         return;
     }
     /* If the top cannot be made, one error says it all. */
-    transfer_drain(top->run);
-    uint64_t failed = top->run->tally.failed;
+    uint64_t failed = transfer_drain(top->run);
     upload_directory(top, local);
-    transfer_drain(top->run);
-    if (top->run->tally.failed == failed)
+    if (transfer_drain(top->run) == failed)
         walk(tree.root, &(walk_visitor){.visit = visit, .fail = fail_below, .context = &tree});
     transfer_drain(top->run);
     buffer_free(&tree.remote);
@@ -137,10 +130,7 @@ static void put_operand(transfer *run, const char *operand, const destination *t
     if (!transfer_accepts(run, operand, is_directory))
         return;
 
-    bytes name = destination_name_for(to, operand, is_directory);
-    char *remote = name.size == 0 ? memory_text(bytes_of(base))
-                                  : memory_format("%s/%.*s", strcmp(base, "/") == 0 ? "" : base,
-                                                  (int)name.size, name.data);
+    char *remote = remote_join(base, destination_name_for(to, operand, is_directory));
     source.remote = remote;
     if (is_directory && destination_is_made_by_directory(to) && operand_name(operand).size > 0)
         transfer_offer_resume(run, true);
@@ -157,30 +147,12 @@ static void put_operand(transfer *run, const char *operand, const destination *t
     free(remote);
 }
 
-static shoal_status look_at_destination(shoal *client, const char *base, destination *to,
-                                        shoal_error *error)
-{
-    shoal_result *found;
-    shoal_status status = shoal_stat(client, base, &found, error);
-    if (status != SHOAL_OK)
-        return status == SHOAL_NOT_FOUND ? SHOAL_OK : status;
-    to->exists = true;
-    to->is_directory = found->info.type == SHOAL_DIRECTORY;
-    shoal_result_free(&found);
-    if (!to->is_directory && destination_must_be_directory(to))
-        return error_set(error, SHOAL_NOT_A_DIRECTORY, "%s is not a directory",
-                         text_quote(bytes_of(base)).text);
-    return SHOAL_OK;
-}
-
 static int run_put(invocation *call)
 {
-    destination to = {.operand = call->operands[call->operand_count - 1],
-                      .sources = call->operand_count - 1};
-    shoal_error error;
+    destination to;
     char base[SHOAL_PATH_MAX + 1];
-    if (operand_tidy_remote(to.operand, base, &error) != SHOAL_OK ||
-        look_at_destination(call->client, base, &to, &error) != SHOAL_OK)
+    shoal_error error;
+    if (remote_find_destination(call, &to, base, &error) != SHOAL_OK)
         return command_fail(call, &error, NULL);
 
     bool has_stream = false;
@@ -192,11 +164,17 @@ static int run_put(invocation *call)
     }
 
     transfer run;
-    transfer_begin(&run, call);
+    transfer_begin(&run, call, call->settings);
+    if (isatty(STDIN_FILENO) && strcmp(call->operands[0], "-") == 0) /* it is being typed */
+        progress_stop(&run.bar);
+    survey counting;
+    survey_local_start(&counting, &run);
     if (!has_stream) /* what has been read from a pipe cannot be read again */
         transfer_offer_resume(&run, false);
     for (size_t i = 0; i < to.sources && transfer_active(&run); i++)
         put_operand(&run, call->operands[i], &to, base);
+    transfer_drain(&run);
+    survey_local_stop(&counting);
     return transfer_end(&run);
 }
 

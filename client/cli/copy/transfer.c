@@ -6,9 +6,11 @@
 #include "client/cli/shell.h"
 #include "src/base/text.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { FAILURES_HELD = 1000 }; /* more are shown as they come, so that memory stays bounded */
@@ -45,6 +47,7 @@ static void abandon(void *context)
 {
     transfer *self = context;
     draft_discard(&self->draft);
+    progress_erase(&self->bar);
     say_interrupted(self);
 }
 
@@ -59,6 +62,21 @@ static void append_option(buffer *line, const char *name, const char *value)
     if (value) {
         append_word(line, name);
         append_word(line, value);
+    }
+}
+
+/* Those that were given, and --resume if the command has it. */
+static void append_flags(buffer *line, const invocation *call)
+{
+    for (const command_option *option = call->command->options; option->name; option++) {
+        assert(option->type == OPTION_FLAG);
+        if (*(const bool *)((const char *)call->settings + option->offset) ||
+            strcmp(option->name, "resume") == 0) {
+            char *flag = option->letter ? memory_format("-%c", option->letter)
+                                        : memory_format("--%s", option->name);
+            append_word(line, flag);
+            free(flag);
+        }
     }
 }
 
@@ -85,11 +103,7 @@ void transfer_offer_resume(transfer *self, bool as_contents)
     append_word(&line, call->command->name);
     append_option(&line, "--config", call->config);
     append_option(&line, "--namenode", call->namenode);
-    if (self->settings->recursive)
-        append_word(&line, "-r");
-    if (self->settings->force)
-        append_word(&line, "-f");
-    append_word(&line, "--resume");
+    append_flags(&line, call);
     append_operands(&line, call, as_contents);
     buffer_append(&line, bytes_of("\n"));
 
@@ -101,10 +115,12 @@ void transfer_offer_resume(transfer *self, bool as_contents)
 
 /* ---- Running --------------------------------------------------------------------------------- */
 
-void transfer_begin(transfer *self, const invocation *call)
+void transfer_begin(transfer *self, const invocation *call, const copy_settings *settings)
 {
-    *self = (transfer){.call = call, .settings = call->settings};
+    *self = (transfer){.call = call, .settings = settings, .prints_tally = call->json};
+    progress_start(&self->bar);
     window_init(&self->checks, call->client);
+    window_init(&self->reads, call->client);
     window_init(&self->copies, call->client);
     interrupt_set_last_act(abandon, self);
     interrupt_catch();
@@ -117,6 +133,7 @@ static void halt(transfer *self, const shoal_error *cause)
     if (cause->status == SHOAL_UNKNOWN_OUTCOME && self->resume_advice.size > 0)
         self->stop_advice = "Run 'shoal status' to see what is down.";
     window_cancel(&self->checks);
+    window_cancel(&self->reads);
     window_cancel(&self->copies);
 }
 
@@ -168,15 +185,44 @@ void transfer_count_file(transfer *self, uint64_t size_bytes)
 {
     self->tally.files++;
     self->tally.bytes += size_bytes;
+    progress_add(&self->bar.done, 1, (int64_t)size_bytes);
 }
 
+void transfer_count_skipped(transfer *self, uint64_t size_bytes)
+{
+    self->tally.skipped++;
+    progress_add(&self->bar.expected, -1, -(int64_t)size_bytes);
+}
+
+void transfer_count_removed(transfer *self, uint64_t files)
+{
+    self->tally.removed += files;
+    progress_add(&self->bar.done, (int64_t)files, 0);
+}
+
+void transfer_skip_special(transfer *self, const char *operand, const char *below, mode_t mode)
+{
+    const char *kind = S_ISSOCK(mode) ? "socket" : S_ISFIFO(mode) ? "named pipe" : "device";
+    progress_hide(&self->bar);
+    fprintf(stderr, "shoal: skipping %s, which is a %s\n", operand_quote_below(operand, below).text,
+            kind);
+    progress_show(&self->bar);
+    self->tally.skipped++;
+}
+
+/* The advice for a status comes once, after the last failure that has it. */
 static void show_failures(transfer *self)
 {
-    for (size_t at = 0; at < self->failures.size; at += sizeof(shoal_error)) {
-        shoal_error failure;
-        memcpy(&failure, self->failures.data + at, sizeof failure);
-        command_fail(self->call, &failure, NULL);
+    const shoal_error *failures = (const void *)self->failures.data;
+    size_t count = self->failures.size / sizeof *failures;
+    progress_hide(&self->bar);
+    for (size_t i = 0; i < count; i++) {
+        size_t next = i + 1;
+        while (next < count && failures[next].status != failures[i].status)
+            next++;
+        command_fail(self->call, &failures[i], next < count ? NO_ADVICE : NULL);
     }
+    progress_show(&self->bar);
     self->failures.size = 0;
 }
 
@@ -188,7 +234,10 @@ void transfer_fail(transfer *self, const shoal_error *error)
         show_failures(self);
     buffer_append(&self->failures, bytes_at(error, sizeof *error));
     self->tally.failed++;
-    self->refused_to_replace |= error->status == SHOAL_EXISTS && !self->settings->force;
+    if (error->status == SHOAL_EXISTS && !self->settings->force)
+        self->closing_advice = "Use -f to replace what exists.";
+    if (error->status == SHOAL_IS_A_DIRECTORY && self->settings->mirrors && !self->closing_advice)
+        self->closing_advice = "A directory that is not empty is replaced only with --delete.";
 }
 
 void transfer_name_path(shoal_error *error, const char *remote)
@@ -198,14 +247,27 @@ void transfer_name_path(shoal_error *error, const char *remote)
         error_prefix(error, "%s", quoted.text);
 }
 
-void transfer_drain(transfer *self)
+uint64_t transfer_drain(transfer *self)
 {
     transfer_active(self);
     window_drain(&self->checks);
+    window_drain(&self->reads);
     window_drain(&self->copies);
+    return self->tally.failed;
 }
 
 /* ---- Ending ---------------------------------------------------------------------------------- */
+
+static json_t *tally_json(const transfer *self)
+{
+    const transfer_tally *tally = &self->tally;
+    json_t *object = json_pack("{sI sI sI sI}", "files", (json_int_t)tally->files, "bytes",
+                               (json_int_t)tally->bytes, "skipped", (json_int_t)tally->skipped,
+                               "failed", (json_int_t)tally->failed);
+    if (self->settings->mirrors)
+        json_object_set_new(object, "deleted", json_integer((json_int_t)tally->removed));
+    return object;
+}
 
 static void report(transfer *self)
 {
@@ -214,24 +276,22 @@ static void report(transfer *self)
     if (tally->failed > 0 && tally->files + tally->skipped + tally->failed > 1)
         fprintf(stderr, "shoal: %" PRIu64 " failed, %" PRIu64 " copied\n", tally->failed,
                 tally->files);
-    if (self->refused_to_replace)
-        fputs("Use -f to replace what exists.\n", stderr);
+    if (tally->failed > 0 && self->closing_advice)
+        fprintf(stderr, "%s\n", self->closing_advice);
 
     if (!transfer_active(self)) {
         command_fail(self->call, &self->stop_cause, self->stop_advice);
         if (self->resume_advice.size > 0)
             fwrite(self->resume_advice.data, 1, self->resume_advice.size, stderr);
-    } else if (self->call->json && !self->call->output_is_data &&
-               (tally->failed == 0 || tally->files > 0)) {
-        output_json(json_pack("{sI sI sI sI}", "files", (json_int_t)tally->files, "bytes",
-                              (json_int_t)tally->bytes, "skipped", (json_int_t)tally->skipped,
-                              "failed", (json_int_t)tally->failed));
+    } else if (self->prints_tally && (tally->failed == 0 || tally->files > 0)) {
+        output_json(tally_json(self));
     }
 }
 
 int transfer_end(transfer *self)
 {
     transfer_drain(self);
+    progress_stop(&self->bar);
     interrupt_set_last_act(NULL, NULL);
     report(self);
     if (interrupted())
@@ -241,6 +301,7 @@ int transfer_end(transfer *self)
     for (table_entry *name; (name = table_first(&self->names)); free(name))
         table_remove(&self->names, name);
     window_free(&self->checks);
+    window_free(&self->reads);
     window_free(&self->copies);
     buffer_free(&self->failures);
     buffer_free(&self->resume_advice);

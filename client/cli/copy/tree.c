@@ -17,6 +17,7 @@ typedef struct tree_level {
     ino_t inode;
     bool sets_time;
     bool sets_mode;
+    bool is_doomed;
     directory_metadata final;
 } tree_level;
 
@@ -42,10 +43,15 @@ void tree_fail(const tree *self, const char *path, int cause)
         transfer_fail(self->run, &error);
 }
 
-/* Reports the directory that `self->path` names. */
+/* The directory that `self->path` names. The caller frees it. */
+static char *path_here(const tree *self)
+{
+    return memory_text(bytes_at(self->path.data, MAX(self->path.size, 1) - 1));
+}
+
 static void fail_here(const tree *self, int cause)
 {
-    char *path = memory_text(bytes_at(self->path.data, MAX(self->path.size, 1) - 1));
+    char *path = path_here(self);
     tree_fail(self, path, cause);
     free(path);
 }
@@ -98,6 +104,19 @@ static int open_parent(const tree *self)
     return -1;
 }
 
+/* `name` is the end of `path`, and is in `current`. */
+static void remove_name(const tree *self, const char *path, const char *name, int flags)
+{
+    if (unlinkat(self->current, name, flags) == 0) {
+        transfer_count_removed(self->run, flags == 0);
+    } else if (errno != ENOENT) {
+        int cause = errno;
+        shoal_error error;
+        error_system(&error, cause, "delete %s", operand_quote_below(self->root_name, path).text);
+        transfer_fail(self->run, &error);
+    }
+}
+
 static void leave(tree *self)
 {
     const tree_level *level = &self->levels[self->depth - 1];
@@ -108,6 +127,11 @@ static void leave(tree *self)
             (level->sets_mode && fchmodat(self->current, ".", level->final.mode, 0) != 0))
             fail_here(self, errno);
         move_to(self, parent);
+        if (level->is_doomed && parent >= 0) {
+            char *path = path_here(self);
+            remove_name(self, path, path + level[-1].path_size, AT_REMOVEDIR);
+            free(path);
+        }
     }
     self->depth--;
     self->path.size = self->depth > 0 ? level[-1].path_size : 0;
@@ -128,7 +152,7 @@ void tree_close(tree *self)
 static void plan_metadata(tree *self, mode_t present, bool is_new, directory_metadata stored)
 {
     const copy_settings *settings = self->run->settings;
-    bool takes_stored = is_new || (settings->force && self->depth > 1);
+    bool takes_stored = is_new || settings->mirrors || (settings->force && self->depth > 1);
     if (!takes_stored && !settings->resume)
         return;
     tree_level *level = &self->levels[self->depth - 1];
@@ -200,5 +224,23 @@ void tree_add_directory(tree *self, const char *path, directory_metadata metadat
         self->blocked.size = 0;
         buffer_append(&self->blocked, buffer_bytes(&self->path));
         self->path.size = parent_size;
+    }
+}
+
+void tree_remove(tree *self, const char *path, bool is_directory)
+{
+    const char *name = tree_reach(self, path);
+    if (!name)
+        return;
+    if (!is_directory) {
+        remove_name(self, path, name, 0);
+        return;
+    }
+    size_t depth = self->depth;
+    tree_add_directory(self, path, (directory_metadata){0});
+    if (self->depth > depth) {
+        tree_level *level = &self->levels[depth];
+        level->sets_time = level->sets_mode = false;
+        level->is_doomed = true;
     }
 }

@@ -36,6 +36,10 @@ void tree_close(tree *self);
 /* Makes or enters the directory at `path`, which is below the root, or is empty for the root. */
 void tree_add_directory(tree *self, const char *path, directory_metadata metadata);
 
+/* Removes what is at `path`, and never what a link points to. A directory is entered, and goes when
+ * it is left, by which time all that it held must have been removed. */
+void tree_remove(tree *self, const char *path, bool is_directory);
+
 /* Makes `current` the directory that holds `path`, and gives the last name of that. NULL if it
  * cannot be reached, which is reported once for all that the directory would hold. */
 const char *tree_reach(tree *self, const char *path);

@@ -9,7 +9,6 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -27,12 +26,6 @@ void upload_fail_locally(const upload *self, int cause)
     shoal_error error;
     error_system(&error, cause, "read %s", local_name(self).text);
     transfer_fail(self->run, &error);
-}
-
-void upload_warn_skipped(const upload *self, const char *why)
-{
-    fprintf(stderr, "shoal: skipping %s, which is %s\n", local_name(self).text, why);
-    self->run->tally.skipped++;
 }
 
 void upload_fail_remotely(transfer *run, const char *remote, const shoal_error *cause)
@@ -84,7 +77,7 @@ static bool stayed_the_same(const upload *self, int descriptor, const struct sta
 typedef struct {
     job job;
     transfer *run;
-    bool is_directory;
+    bool is_file; /* or a link */
     void *data;
     char remote[];
 } send_job;
@@ -94,30 +87,36 @@ static void finish_send(job *work)
     send_job *self = CONTAINER_OF(work, send_job, job);
     if (work->outcome.status != SHOAL_OK)
         upload_fail_remotely(self->run, self->remote, &work->outcome);
-    else if (!self->is_directory)
+    else if (self->is_file)
         transfer_count_file(self->run, work->size_bytes);
     free(self->data);
     free(self);
 }
 
-/* Takes over `data`, of which the request has `size` bytes. */
+void upload_request(transfer *run, const shoal_request *request, void *data)
+{
+    size_t remote_size = strlen(request->path) + 1;
+    send_job *sending = memory_new(sizeof *sending + remote_size);
+    sending->job.size_bytes = request->size;
+    sending->job.finish = finish_send;
+    sending->run = run;
+    sending->is_file = request->op == SHOAL_PUT || request->op == SHOAL_SYMLINK;
+    sending->data = data;
+    memcpy(sending->remote, request->path, remote_size);
+    shoal_request lending = *request;
+    lending.data = data;
+    lending.lend = data != NULL;
+    window_add(&run->copies, &sending->job, &lending);
+}
+
 static void send_request(const upload *self, shoal_request request, void *data,
                          const struct stat *local)
 {
-    size_t remote_size = strlen(self->remote) + 1;
-    send_job *sending = memory_new(sizeof *sending + remote_size);
-    sending->job.size_bytes = request.size;
-    sending->job.finish = finish_send;
-    sending->run = self->run;
-    sending->is_directory = request.op == SHOAL_MKDIR;
-    sending->data = data;
-    request.path = memcpy(sending->remote, self->remote, remote_size);
-    request.data = data;
-    request.lend = data != NULL;
-    request.overwrite = self->run->settings->force && !sending->is_directory;
+    request.path = self->remote;
+    request.overwrite = self->run->settings->force && request.op != SHOAL_MKDIR;
     stored_metadata metadata;
     metadata_attach(&request, local, &metadata);
-    window_add(&self->run->copies, &sending->job, &request);
+    upload_request(self->run, &request, data);
 }
 
 void upload_directory(const upload *self, const struct stat *local)
@@ -128,15 +127,10 @@ void upload_directory(const upload *self, const struct stat *local)
 /* Gives `local` and, if it is a link, its `target`. */
 static bool look_at(const upload *self, struct stat *local, char target[static PATH_MAX + 1])
 {
-    ssize_t size = 0;
-    if (fstatat(self->directory, self->name, local, self->follow ? 0 : AT_SYMLINK_NOFOLLOW) != 0 ||
-        (S_ISLNK(local->st_mode) &&
-         (size = readlinkat(self->directory, self->name, target, PATH_MAX)) < 0)) {
-        upload_fail_locally(self, errno);
-        return false;
-    }
-    target[size] = '\0';
-    return true;
+    int cause = metadata_look(self->directory, self->name, self->follow, local, target);
+    if (cause != 0)
+        upload_fail_locally(self, cause);
+    return cause == 0;
 }
 
 void upload_link(const upload *self)
@@ -172,13 +166,46 @@ static bool send_whole(const upload *self, int descriptor, const struct stat *lo
 
 /* ---- As a stream ----------------------------------------------------------------------------- */
 
-/* Whether all of the input went to `writer`. */
-static bool pump(const upload *self, int descriptor, shoal_writer *writer, uint64_t *size_bytes)
+bool upload_writer_open(upload_writer *self, transfer *run, const shoal_request *request)
+{
+    *self = (upload_writer){.run = run, .remote = request->path};
+    shoal_error error;
+    if (shoal_writer_open(run->call->client, request, &self->writer, &error) == SHOAL_OK)
+        return true;
+    upload_fail_remotely(run, self->remote, &error);
+    return false;
+}
+
+bool upload_writer_write(upload_writer *self, bytes block)
+{
+    shoal_error error;
+    if (shoal_writer_write(self->writer, block.data, block.size, &error) != SHOAL_OK) {
+        upload_fail_remotely(self->run, self->remote, &error);
+        return false;
+    }
+    self->size_bytes += block.size;
+    self->run->bar.stream_bytes = (int64_t)self->size_bytes;
+    return true;
+}
+
+void upload_writer_close(upload_writer *self, bool commit)
+{
+    shoal_error error;
+    shoal_status status = commit ? shoal_writer_commit(&self->writer, NULL, &error) : SHOAL_OK;
+    shoal_writer_abort(&self->writer);
+    self->run->bar.stream_bytes = 0;
+    if (status != SHOAL_OK)
+        upload_fail_remotely(self->run, self->remote, &error);
+    else if (commit)
+        transfer_count_file(self->run, self->size_bytes);
+}
+
+/* Whether all of the input went to `out`. */
+static bool pump(const upload *self, int descriptor, upload_writer *out)
 {
     uint8_t *block = memory_resize(NULL, STREAM_READ_BYTES);
     bool ended = false;
     while (!ended && transfer_active(self->run)) {
-        shoal_error error;
         ssize_t got = read(descriptor, block, STREAM_READ_BYTES);
         if (got < 0 && errno == EAGAIN) { /* whoever started us left it non-blocking */
             poll(&(struct pollfd){.fd = descriptor, .events = POLLIN}, 1, -1);
@@ -188,11 +215,8 @@ static bool pump(const upload *self, int descriptor, shoal_writer *writer, uint6
             upload_fail_locally(self, errno);
             break;
         }
-        if (got > 0 && shoal_writer_write(writer, block, (size_t)got, &error) != SHOAL_OK) {
-            upload_fail_remotely(self->run, self->remote, &error);
+        if (got > 0 && !upload_writer_write(out, bytes_at(block, (size_t)got)))
             break;
-        }
-        *size_bytes += (uint64_t)got;
         ended = got == 0;
     }
     free(block);
@@ -206,20 +230,12 @@ static void stream(const upload *self, int descriptor, const struct stat *local,
     stored_metadata metadata;
     if (with_metadata)
         metadata_attach(&request, local, &metadata);
-    shoal_error error;
-    shoal_writer *writer;
-    if (shoal_writer_open(self->run->call->client, &request, &writer, &error) != SHOAL_OK) {
-        upload_fail_remotely(self->run, self->remote, &error);
+    upload_writer out;
+    if (!upload_writer_open(&out, self->run, &request))
         return;
-    }
-    uint64_t size_bytes = 0;
-    if (!pump(self, descriptor, writer, &size_bytes) ||
-        (S_ISREG(local->st_mode) && !stayed_the_same(self, descriptor, local)))
-        shoal_writer_abort(&writer);
-    else if (shoal_writer_commit(&writer, NULL, &error) != SHOAL_OK)
-        upload_fail_remotely(self->run, self->remote, &error);
-    else
-        transfer_count_file(self->run, size_bytes);
+    bool is_whole = pump(self, descriptor, &out) &&
+                    (!S_ISREG(local->st_mode) || stayed_the_same(self, descriptor, local));
+    upload_writer_close(&out, is_whole);
 }
 
 void upload_stream(const upload *self, int descriptor)
@@ -274,7 +290,7 @@ static void finish_check(job *work)
     if (work->outcome.status != SHOAL_OK && work->outcome.status != SHOAL_NOT_FOUND)
         upload_fail_remotely(file->run, file->remote, &work->outcome);
     else if (self->is_stored)
-        file->run->tally.skipped++;
+        transfer_count_skipped(file->run, S_ISREG(self->local.st_mode) ? self->local.st_size : 0);
     else if (transfer_active(file->run))
         (S_ISLNK(self->local.st_mode) ? upload_link : upload_file)(file);
     free((char *)file->below);

@@ -30,7 +30,21 @@ void upload_unless_stored(const upload *self);
 
 /* For the visitors of a tree. `cause` is an errno value. */
 void upload_fail_locally(const upload *self, int cause);
-void upload_warn_skipped(const upload *self, const char *why);
+
+/* Adds a change to the transfer's copies. It takes over `data`, which holds a put's bytes. */
+void upload_request(transfer *run, const shoal_request *request, void *data);
+
+/* A large file on its way to the cluster. These report their failures, and then give false. */
+typedef struct {
+    transfer *run;
+    const char *remote;
+    shoal_writer *writer;
+    uint64_t size_bytes;
+} upload_writer;
+
+bool upload_writer_open(upload_writer *self, transfer *run, const shoal_request *request);
+bool upload_writer_write(upload_writer *self, bytes block);
+void upload_writer_close(upload_writer *self, bool commit);
 
 /* Fails one file, or stops the transfer if the rest would fail too. */
 void upload_fail_remotely(transfer *run, const char *remote, const shoal_error *cause);

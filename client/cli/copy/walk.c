@@ -29,7 +29,8 @@ typedef struct {
 
 static void fail(const walker *self, int cause)
 {
-    self->visitor->fail(self->visitor->context, self->path, cause);
+    if (self->visitor->fail)
+        self->visitor->fail(self->visitor->context, self->path, cause);
 }
 
 /* Goes into the directory that `self->path` names. */

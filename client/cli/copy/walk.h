@@ -17,7 +17,7 @@ typedef enum { WALK_ON, WALK_SKIP /* this directory's contents */, WALK_STOP } w
 
 typedef struct {
     walk_step (*visit)(void *context, const walk_entry *entry);
-    void (*fail)(void *context, const char *path, int cause); /* `cause` is an errno value */
+    void (*fail)(void *context, const char *path, int cause); /* optional; `cause` is an errno */
     void *context;
 } walk_visitor;
 

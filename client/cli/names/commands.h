@@ -9,3 +9,4 @@ extern const command du_command;
 extern const command mkdir_command;
 extern const command mv_command;
 extern const command rm_command;
+extern const command trash_command;

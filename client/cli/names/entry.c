@@ -72,6 +72,8 @@ int for_each_path(invocation *call, path_action *act)
         shoal_error error;
         shoal_status status =
             act(call, call->operand_count ? call->operands[i] : "/", &advice, &error);
+        if (status == SHOAL_NOT_FOUND && !advice)
+            advice = "'shoal ls' shows what there is, and 'shoal trash ls' what was removed.";
         if (status != SHOAL_OK)
             exit_status = command_fail(call, &error, advice);
         if (is_outage(status))

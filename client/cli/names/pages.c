@@ -6,7 +6,7 @@ bool pages_next(pages *self, shoal_error *error)
     self->page = NULL;
     if (!previous || previous->next) {
         shoal_request request = {
-            .op = SHOAL_LIST,
+            .op = self->in_trash ? SHOAL_TRASH_LIST : SHOAL_LIST,
             .path = self->path,
             .recursive = self->recursive,
             .after = previous ? previous->next : NULL,

@@ -8,6 +8,7 @@ typedef struct {
     shoal *client;
     const char *path;
     bool recursive;
+    bool in_trash; /* list what has been removed from `path` instead */
     shoal_result *page;
     shoal_status status; /* once pages_next() is false: SHOAL_OK at the end, or why it stopped */
 } pages;

@@ -11,7 +11,10 @@ static shoal_status remove_path(invocation *call, const char *path, const char *
                                 shoal_error *error)
 {
     const rm_settings *settings = call->settings;
-    shoal_request request = {.op = SHOAL_REMOVE, .path = path, .recursive = settings->recursive};
+    shoal_request request = {.op = SHOAL_REMOVE,
+                             .path = path,
+                             .recursive = settings->recursive,
+                             .to_trash = !settings->purge};
     shoal_status status = shoal_call(call->client, &request, NULL, error);
     if (status == SHOAL_NOT_EMPTY || status == SHOAL_IS_A_DIRECTORY)
         *advice = "Add -r to remove it with all that it holds.";
@@ -28,7 +31,8 @@ static const command_option rm_options[] = {
      .help = "remove a directory with all that it holds"},
     {"force", 'f', OPTION_FLAG, offsetof(rm_settings, force),
      .help = "a path that does not exist is not an error"},
-    {"purge", 0, OPTION_FLAG, offsetof(rm_settings, purge), .help = "remove for good"},
+    {"purge", 0, OPTION_FLAG, offsetof(rm_settings, purge),
+     .help = "remove for good, without using the trash"},
     {0},
 };
 
@@ -37,9 +41,9 @@ const command rm_command = {
     .operands = "PATH...",
     .min_operands = 1,
     .max_operands = OPERANDS_UNLIMITED,
-    .summary = "Remove files or directories",
-    .details = "There is no trash: with or without --purge, what is removed is gone for good.\n"
-               "A tree of any size goes in one step. Its space comes back in the background.",
+    .summary = "Move files or directories to the trash",
+    .details = "'shoal trash restore' brings them back for 24 hours, and until then they take up\n"
+               "space. A tree of any size goes in one step.",
     .example = "shoal rm -r /photos/2019",
     .options = rm_options,
     .settings_size = sizeof(rm_settings),

@@ -1,0 +1,46 @@
+/*
+ * Lists of any length of what a tree holds, or of what sync is to do about it.
+ *
+ * Steps are added in any order. They come back with every removal before every copy, and otherwise
+ * in the order of SHOAL_LIST, so that a directory comes before what it holds.
+ */
+#pragma once
+
+#include "client/cli/copy/transfer.h"
+#include "client/cli/sync/sorter.h"
+
+typedef enum {
+    STEP_REMOVE,
+    STEP_ENTER_TO_REMOVE, /* a directory that stays, with a removal somewhere below it */
+    STEP_ENTER_TO_COPY,   /* the same, with any other change below it */
+    STEP_COPY,
+    STEP_RETOUCH, /* the content is right, but not the time or the mode */
+
+    STEP_FOUND,
+    STEP_FOUND_SPECIAL, /* a local socket, named pipe or device */
+} step_action;
+
+typedef struct {
+    step_action action;
+    const char *path; /* from the top of the tree, for which it is empty */
+    shoal_info info;
+} step;
+
+typedef struct {
+    sorter records;
+    buffer scratch;
+    buffer attributes;
+} steps;
+
+void steps_init(steps *self);
+void steps_free(steps *self);
+void steps_add(steps *self, const step *added);
+
+/* `*out` lasts until the next call. False at the end, and if the list could not be kept. */
+bool steps_next(steps *self, step *out);
+
+/* If the list could not be kept, stops the transfer and gives false. */
+bool steps_check(const steps *self, transfer *run);
+
+/* Replaces what `key` holds with the bytes that `of` is ordered by among steps of its kind. */
+void step_key(const step *of, buffer *key);
