@@ -98,22 +98,28 @@ static void warn_if_namenode_is_down(shoal *client)
         client_send(client, &ping, NULL);
 }
 
-static const command *command_named(const char *name)
+static const command *find(const command *const *list, const char *name)
 {
-    const command *const *each = commands;
-    while (*each && strcmp((*each)->name, name) != 0)
-        each++;
-    return *each;
+    while (*list && strcmp((*list)->name, name) != 0)
+        list++;
+    return *list;
+}
+
+const command *command_named(const char *name)
+{
+    const command *found = find(commands, name);
+    return found ? found : find(unlisted_commands, name);
 }
 
 static int refuse_unknown_command(const invocation *call, const char *name)
 {
     /* What other tools call the same things. */
     static const char *const synonyms[][2] = {
-        {"list", "ls"},    {"remove", "rm"},     {"delete", "rm"},  {"rmdir", "rm"},
-        {"move", "mv"},    {"rename", "mv"},     {"upload", "put"}, {"download", "get"},
-        {"start", "up"},   {"stop", "down"},     {"fsck", "check"}, {"df", "status"},
-        {"drain", "node"}, {"health", "status"},
+        {"list", "ls"},     {"remove", "rm"},     {"delete", "rm"},      {"rmdir", "rm"},
+        {"move", "mv"},     {"rename", "mv"},     {"upload", "put"},     {"download", "get"},
+        {"start", "up"},    {"stop", "down"},     {"fsck", "check"},     {"df", "status"},
+        {"drain", "node"},  {"health", "status"}, {"copy", "cp"},        {"rsync", "sync"},
+        {"mirror", "sync"}, {"restore", "trash"}, {"undelete", "trash"},
     };
     spelling guess = {.typed = bytes_of(name)};
     for (const command *const *each = commands; *each; each++)

@@ -1,6 +1,7 @@
 /*
  * The frame of the `shoal` command. Each subcommand is one table, which drives its option parsing,
- * its validation and its help. All of it belongs to the main thread, except command_fail().
+ * its validation, its help, its part of the manual page and its completion. All of it belongs to
+ * the main thread, except command_fail().
  */
 #pragma once
 
@@ -65,6 +66,12 @@ struct command {
 
 /* Every command, in the order that help lists them. NULL ends the list. */
 extern const command *const commands[];
+
+/* The same for those that only the shell and the build have a use for. */
+extern const command *const unlisted_commands[];
+
+/* NULL if there is none. */
+const command *command_named(const char *name);
 
 /* Parses the arguments, runs the command that they name, and gives the exit status. */
 int command_main(int argc, char **argv);

@@ -2,8 +2,10 @@
 
 #include "client/cli/admin/commands.h"
 #include "client/cli/bench/bench.h"
+#include "client/cli/completion/complete.h"
 #include "client/cli/copy/commands.h"
 #include "client/cli/local/commands.h"
+#include "client/cli/manual.h"
 #include "client/cli/names/bucket.h"
 #include "client/cli/names/commands.h"
 #include "client/cli/setup/commands.h"
@@ -37,3 +39,5 @@ const command *const commands[] = {
     NULL,
 };
 /* clang-format on */
+
+const command *const unlisted_commands[] = {&complete_command, &manual_command, NULL};

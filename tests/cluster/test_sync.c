@@ -189,9 +189,9 @@ static void list_that_cannot_be_kept_changes_nothing(void **state)
         bed, "spilt",
         "shoal put a/file /spilt/extra; fails TMPDIR env TMPDIR=absent shoal sync --delete a $R\n"
         "says 'extra\\n' shoal ls /spilt; mkdir tmp; export TMPDIR=tmp\n"
-        "shoal sync --delete a $R; shoal sync $R b; same a b; rmdir tmp\n"
+        "shoal sync --delete a $R; shoal sync $R b; same a b\n"
         "trap - ERR; { shoal sync -n $R c 2> said || test $? = 141; } | true\n"
-        "test ! -s said");
+        "test ! -s said; rmdir tmp");
 }
 
 static void interrupted_sync_resumes_with_the_printed_command(void **state)
