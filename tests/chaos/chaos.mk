@@ -1,4 +1,5 @@
-# make chaos [SEED=n] [SECONDS=n]   works a cluster while breaking it, and checks every promise
+# make chaos [SEED=n] [SECONDS=n]   works a cluster while breaking it, and checks every promise:
+# first with one NameNode, then with failover. CASE='*failover*' picks the second.
 
 CHAOS_PROGRAM := $(BUILD)/tests/chaos/test_chaos
 

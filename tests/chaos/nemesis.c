@@ -10,10 +10,13 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
     DATANODES = 4,
+    FAILOVER_NAMENODES = 2,
+    ETCD_MEMBERS = 3,
     DISK_BYTES = 2000 << 20,
     QUEUE_BYTES = 16 << 20,
     CACHE_BYTES = 8 << 20,
@@ -37,6 +40,10 @@ typedef enum {
     FAULT_CUT_LINK,
     FAULT_POWER_ONE,
     FAULT_POWER_ALL,
+    FAULT_KILL_LEADER,
+    FAULT_FREEZE_LEADER,
+    FAULT_ISOLATE_LEADER,
+    FAULT_WIPE_LEADER,
     FAULT_COUNT,
 } fault_kind;
 
@@ -73,10 +80,10 @@ static void pause_up_to(nemesis *self, uint64_t limit_ms)
 static void check_memory(nemesis *self, testbed_node *node)
 {
 #ifndef __SANITIZE_ADDRESS__ /* which holds on to what is freed */
-    if (!subprocess_running(&node->process))
+    if (!subprocess_running(&node->process) || testbed_is_etcd(node))
         return;
     memory_use use = {subprocess_figure(&node->process, "status", "VmHWM:") << 10, QUEUE_BYTES,
-                      node == self->bed->namenode ? CACHE_BYTES : INDEX_CACHE_BYTES};
+                      strcmp(node->role, "namenode") == 0 ? CACHE_BYTES : INDEX_CACHE_BYTES};
     self->peak_bytes = MAX(self->peak_bytes, use.peak_bytes);
     if (!checker_memory_is_bounded(use))
         FAIL("promise 7: %s has used %" PRIu64 " MiB, and its settings allow %" PRIu64, node->name,
@@ -113,7 +120,8 @@ static void stop_node(nemesis *self, testbed_node *node)
 static void freeze(nemesis *self, testbed_node *node)
 {
     (void)self;
-    testbed_freeze(node);
+    if (testbed_active(node))
+        testbed_freeze(node);
 }
 
 static void damage(nemesis *self, testbed_node *node)
@@ -143,6 +151,13 @@ static void restore_metadata(nemesis *self, testbed_node *node)
     kill_node(self, node);
     testbed_configure(node, "data_dir = %s\nstart_grace = 500ms", node->data_dir.text);
     self->metadata_is_hidden = false;
+}
+
+/* With failover that loses nothing, since etcd holds whatever the DataNodes' copy does not. */
+static void wipe(nemesis *self, testbed_node *node)
+{
+    kill_node(self, node);
+    scratch_remove(node->data_dir.text);
 }
 
 static void isolate(nemesis *self, testbed_node *node)
@@ -183,12 +198,14 @@ static void cut_power(nemesis *self, testbed_node *node)
 }
 
 typedef enum { AT_WORKING_NODE, AT_VICTIM, AT_NAMENODE, AT_ALL } aim;
+typedef enum { IN_ANY_CLUSTER, WITH_ONE_NAMENODE, WITH_FAILOVER } scope;
 
 static const struct {
     const char *name;
     void (*start)(nemesis *self, testbed_node *node);
     aim target;
     bool needs_root;
+    scope applies;
 } faults[FAULT_COUNT] = {
     [FAULT_KILL] = {"kill", kill_node},
     [FAULT_KILL_STARTING] = {"kill while starting", kill_while_starting},
@@ -196,18 +213,28 @@ static const struct {
     [FAULT_FREEZE] = {"freeze", freeze},
     [FAULT_DAMAGE_RUNNING] = {"damage", damage, AT_VICTIM},
     [FAULT_DAMAGE_STOPPED] = {"kill and damage", kill_and_damage, AT_VICTIM},
-    [FAULT_EMPTY_METADATA] = {"empty metadata", hide_metadata, AT_NAMENODE},
+    [FAULT_EMPTY_METADATA] = {"empty metadata", hide_metadata, AT_NAMENODE,
+                              .applies = WITH_ONE_NAMENODE},
     [FAULT_ISOLATE] = {"isolation", isolate, .needs_root = true},
     [FAULT_CUT_LINK] = {"cut link", cut_link, .needs_root = true},
     [FAULT_POWER_ONE] = {"power cut", cut_power, .needs_root = true},
     [FAULT_POWER_ALL] = {"power cut of all", cut_power, AT_ALL, .needs_root = true},
+    [FAULT_KILL_LEADER] = {"leader kill", kill_node, AT_NAMENODE, .applies = WITH_FAILOVER},
+    [FAULT_FREEZE_LEADER] = {"leader freeze", freeze, AT_NAMENODE, .applies = WITH_FAILOVER},
+    [FAULT_ISOLATE_LEADER] = {"leader isolation", isolate, AT_NAMENODE, true, WITH_FAILOVER},
+    [FAULT_WIPE_LEADER] = {"leader disk loss", wipe, AT_NAMENODE, .applies = WITH_FAILOVER},
 };
 
 /* ---- Rounds ---------------------------------------------------------------------------------- */
 
+static bool applies(const nemesis *self, fault_kind kind)
+{
+    return faults[kind].applies != (self->bed->etcd_count > 0 ? WITH_ONE_NAMENODE : WITH_FAILOVER);
+}
+
 static bool is_possible(const nemesis *self, fault_kind kind)
 {
-    return self->as_root || !faults[kind].needs_root;
+    return applies(self, kind) && (self->as_root || !faults[kind].needs_root);
 }
 
 static fault_kind draw(nemesis *self)
@@ -266,11 +293,14 @@ static void end_faults(nemesis *self)
     size_t first = below(self, bed->node_count);
     for (size_t i = 0; i < bed->node_count; i++) {
         testbed_node *node = bed->nodes[(first + i) % bed->node_count];
-        if (!node->process.pid)
+        if (!node->process.pid && testbed_is_etcd(node))
+            testbed_spawn(node); /* which cannot answer until others are back too */
+        else if (!node->process.pid)
             testbed_run(node);
         else if (node->frozen)
             testbed_thaw(node);
     }
+    testbed_launch_etcd(bed);
 }
 
 /* A NameNode that has lost a change may learn that from a DataNode before any client can see it. */
@@ -305,25 +335,41 @@ bool nemesis_has_tried_everything(const nemesis *self)
 
 /* ---- The start and the end ------------------------------------------------------------------- */
 
-nemesis *nemesis_start(testbed *bed, bool as_root)
+static disk_image *disk_for(testbed_node *node)
+{
+    if (!testbed_is_etcd(node))
+        return disk_image_for(node, DISK_BYTES);
+    disk_image *disk = disk_image_new(node->bed, DISK_BYTES);
+    assert_int_equal(mkdir(disk_image_folder(disk).text, S_IRWXU), 0);
+    assert_int_equal(symlink(disk_image_folder(disk).text, node->data_dir.text), 0);
+    return disk;
+}
+
+nemesis *nemesis_start(testbed *bed, bool as_root, bool failover)
 {
     nemesis *self = memory_new(sizeof *self);
     testbed_defer(bed, free, self);
     self->bed = bed;
     self->as_root = as_root;
-    healing_prepare(bed, DATANODES,
-                    "dead_after = 1500ms\nstart_grace = 500ms\nscrub_period = 20s\n"
-                    "upload_expiry = 2s");
-    testbed_configure(bed->namenode, "cache_size = %d", CACHE_BYTES);
+    testbed_plan plan = {.datanodes = DATANODES,
+                         .namenodes = failover ? FAILOVER_NAMENODES : 1,
+                         .etcd_members = failover ? ETCD_MEMBERS : 0};
+    healing_prepare_as(bed, &plan,
+                       "dead_after = 1500ms\nstart_grace = 500ms\nscrub_period = 20s\n"
+                       "upload_expiry = 2s");
+    for (size_t i = 0; i < bed->namenode_count; i++)
+        testbed_configure(bed->namenodes[i], "cache_size = %d\n%s", CACHE_BYTES,
+                          failover ? "failover_after = 1s" : "");
     for (size_t i = 0; i < DATANODES; i++)
         testbed_configure(bed->datanodes[i], "index_cache = %d\nopen_volumes = 32",
                           INDEX_CACHE_BYTES);
     if (as_root)
         partition_prepare(bed);
     for (size_t i = 0; i < bed->node_count; i++) {
-        testbed_configure(bed->nodes[i], "queue_size = %d", QUEUE_BYTES);
+        if (!testbed_is_etcd(bed->nodes[i]))
+            testbed_configure(bed->nodes[i], "queue_size = %d", QUEUE_BYTES);
         if (as_root)
-            self->disks[i] = disk_image_for(bed->nodes[i], DISK_BYTES);
+            self->disks[i] = disk_for(bed->nodes[i]);
     }
     testbed_launch(bed);
     self->victim = bed->datanodes[below(self, DATANODES)];
@@ -360,7 +406,7 @@ void nemesis_report(const nemesis *self)
     for (fault_kind kind = 0; kind < FAULT_COUNT; kind++) {
         if (is_possible(self, kind))
             printf("%s %" PRIu64 " %s", kind ? "," : "", self->faults[kind], faults[kind].name);
-        else
+        else if (applies(self, kind))
             printf(", no %s (needs root)", faults[kind].name);
     }
     printf("\nharm:        %" PRIu64 " files damaged, %" PRIu64 " packets dropped\n",

@@ -2,7 +2,7 @@
  * Breaks a cluster in rounds: it starts up to three faults, lets them last, and ends them.
  *
  * It stays within what Shoal can survive. Only one DataNode's files are harmed until every copy has
- * been verified again, and the NameNode's never are.
+ * been verified again, and a NameNode's only where there is failover. etcd's never are.
  */
 #pragma once
 
@@ -11,9 +11,9 @@
 typedef struct nemesis nemesis;
 
 /* Starts a cluster with tiny volumes and short timers. With `as_root` it has disks that can lose
- * power and a network that can be cut, or else the test is skipped. It lasts until the test ends.
- */
-nemesis *nemesis_start(testbed *bed, bool as_root);
+ * power and a network that can be cut, or else the test is skipped. With `failover` it has two
+ * NameNodes and three members of etcd. It lasts until the test ends. */
+nemesis *nemesis_start(testbed *bed, bool as_root, bool failover);
 
 void nemesis_run_round(nemesis *self);
 

@@ -2,6 +2,8 @@
 #include "src/base/clock.h"
 #include "tests/chaos/crowd.h"
 #include "tests/chaos/nemesis.h"
+#include "tests/support/healing.h"
+#include "tests/support/mirror.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -48,14 +50,46 @@ static void require_success(testbed *bed, const char *const *command)
     subprocess_result_free(&result);
 }
 
+static void add_unless_metadata(void *total, const char *path, uint64_t size, uint64_t disk_bytes)
+{
+    (void)size;
+    if (!strstr(strrchr(path, '/'), "mirror"))
+        *(uint64_t *)total += disk_bytes;
+}
+
+static uint64_t volume_bytes_on(const testbed_node *node)
+{
+    uint64_t total = 0;
+    scratch_each_file(node->data_dir.text, add_unless_metadata, &total);
+    return total;
+}
+
 /* Nothing that a crash or a failed request left behind may hold on to space. */
 static void require_no_leak(testbed *bed)
 {
     enum { EMPTY_FOLDER_BYTES = 32 << 10 };
-    require_success(bed, WORDS("rm", "-r", "/rooms"));
+    require_success(bed, WORDS("rm", "-r", "--purge", "/rooms"));
     WAIT_UNTIL(testbed_status(bed).files == 0 && testbed_status(bed).bytes == 0);
     for (size_t i = 0; i < bed->datanode_count; i++)
-        WAIT_UNTIL(scratch_disk_bytes(bed->datanodes[i]->data_dir.text) < EMPTY_FOLDER_BYTES);
+        WAIT_UNTIL(volume_bytes_on(bed->datanodes[i]) < EMPTY_FOLDER_BYTES);
+}
+
+/* Once the clients are done, since a lone NameNode's disk takes its last second with it. */
+static void lose_and_recover_metadata(testbed *bed)
+{
+    WAIT_UNTIL(testbed_status(bed).metadata_lag_ms == 0);
+    mirror_lose_namenode(bed);
+    mirror_recover(bed, 0, NULL);
+    testbed_launch(bed);
+    require_success(bed, WORDS("reclaim", "resume"));
+    healing_wait(bed);
+    printf("recovery:    the NameNode's disk was lost, and rebuilt from the DataNodes\n");
+}
+
+static bool metadata_is_safe(testbed *bed)
+{
+    cluster_status status = testbed_status(bed);
+    return !status.failover_problem.data && !status.metadata_problem.data;
 }
 
 /* Gives the time that it was at work. Recoveries are left out, since the clients rest for them: a
@@ -94,9 +128,12 @@ static void run_chaos(testbed *bed, nemesis *enemy)
 
     nemesis_require_recovery(enemy);
     nemesis_report(enemy);
+    if (bed->etcd_count == 0)
+        lose_and_recover_metadata(bed);
     crowd_read_everything(clients);
     require_good_history(record);
     require_success(bed, WORDS("check"));
+    WAIT_UNTIL(metadata_is_safe(bed));
     require_success(bed, WORDS("status"));
     require_no_leak(bed);
     printf("Every promise was kept, and the cluster is healthy.\n");
@@ -104,14 +141,36 @@ static void run_chaos(testbed *bed, nemesis *enemy)
 
 static void promises_hold_through_every_fault(testbed *bed)
 {
-    nemesis *enemy = nemesis_start(bed, true);
+    nemesis *enemy = nemesis_start(bed, true, false);
     ran_as_root = true;
     run_chaos(bed, enemy);
 }
 
 static void promises_hold_through_the_faults_that_need_no_root(testbed *bed)
 {
-    run_chaos(bed, nemesis_start(bed, false));
+    run_chaos(bed, nemesis_start(bed, false, false));
+}
+
+static void promises_hold_with_failover_through_every_fault(testbed *bed)
+{
+    nemesis *enemy = nemesis_start(bed, true, true);
+    ran_as_root = true;
+    run_chaos(bed, enemy);
+}
+
+static void promises_hold_with_failover_through_the_faults_that_need_no_root(testbed *bed)
+{
+    run_chaos(bed, nemesis_start(bed, false, true));
+}
+
+/* The second runs only if the first was skipped. */
+static int run_either(struct CMUnitTest as_root, struct CMUnitTest otherwise)
+{
+    const struct CMUnitTest full[] = {as_root};
+    const struct CMUnitTest reduced[] = {otherwise};
+    ran_as_root = false;
+    int failures = cmocka_run_group_tests(full, NULL, NULL);
+    return failures || ran_as_root ? failures : cmocka_run_group_tests(reduced, NULL, NULL);
 }
 
 static bool read_seconds(const char *text)
@@ -127,9 +186,15 @@ int main(void)
         (void)fprintf(stderr, "SECONDS must be a whole number from 1 to %d\n", SECONDS_MAX);
         return EXIT_FAILURE;
     }
-    const struct CMUnitTest full[] = {TESTBED_TEST(promises_hold_through_every_fault)};
-    const struct CMUnitTest reduced[] = {
-        TESTBED_TEST(promises_hold_through_the_faults_that_need_no_root)};
-    int failures = cmocka_run_group_tests(full, NULL, NULL);
-    return failures || ran_as_root ? failures : cmocka_run_group_tests(reduced, NULL, NULL);
+    const struct CMUnitTest tests[] = {
+        TESTBED_TEST(promises_hold_through_every_fault),
+        TESTBED_TEST(promises_hold_through_the_faults_that_need_no_root),
+        TESTBED_TEST(promises_hold_with_failover_through_every_fault),
+        TESTBED_TEST(promises_hold_with_failover_through_the_faults_that_need_no_root),
+    };
+    int failures = run_either(tests[0], tests[1]);
+    /* `make chaos` sets that variable, if only to nothing. `make test` has time for one mode. */
+    if (getenv("CHAOS_SECONDS") || test_at_full_size())
+        failures += run_either(tests[2], tests[3]);
+    return failures;
 }

@@ -243,12 +243,12 @@ static void judge_absences(verdict *self)
 static void judge_faults(verdict *self, const health_node *node)
 {
     const char *name = clause(self, node->name);
-    const char *advice =
-        is_refused(node)
-            ? "Stop it, or correct its config."
-            : words(self,
-                    "See its log. If you have replaced a disk, run 'shoal node replace-disk %s'.",
-                    name);
+    const char *advice = "See its log.";
+    if (is_refused(node))
+        advice = "Stop it, or correct its config.";
+    else if (is_datanode(node))
+        advice = words(self, "%s If you have replaced a disk, run 'shoal node replace-disk %s'.",
+                       advice, name);
     for (size_t i = 0; i < node->problems.count; i++)
         warn(self,
              words(self, "%s %s: %s", name, is_refused(node) ? "is refused" : "has a fault",
