@@ -27,6 +27,9 @@ _PROBE_PATIENCE = 2.0
 _REPLY_GRACE = 1.0  # the broker's own timeout has the better message, so let it come first
 _HANG_UPS_THAT_MEAN_NO = 4
 _ZAP_REFUSED = 400
+# Plain numbers, since arithmetic on pyzmq's enums shows in a profile.
+_FIRST_FRAME, _LAST_FRAME = int(zmq.DONTWAIT | zmq.SNDMORE), int(zmq.DONTWAIT)
+_NO_DATA = memoryview(b"")
 _ENDINGS = (
     zmq.EVENT_DISCONNECTED | zmq.EVENT_HANDSHAKE_FAILED_AUTH | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL
 )
@@ -63,27 +66,30 @@ class _Connection:
             self.socket.curve_secretkey = keys.secret
             self.socket.curve_serverkey = keys.brokers[0]
         self.monitor = self.socket.get_monitor_socket(_ENDINGS)
-        self.poller = zmq.Poller()
-        self.poller.register(self.socket, zmq.POLLIN)
-        self.poller.register(self.monitor, zmq.POLLIN)
+        self.writable, self.readable = self._poller(zmq.POLLOUT), self._poller(zmq.POLLIN)
         try:
             self.socket.connect(address if "://" in address else f"tcp://{address}")
         except zmq.ZMQError:
             self.close()
             raise ValueError(f"expected a broker's host:port, but found {address!r}") from None
 
-    def send(self, frames: Sequence[Buffer], patience: float) -> None:
+    def _poller(self, event: int) -> zmq.Poller:
         poller = zmq.Poller()
-        poller.register(self.socket, zmq.POLLOUT)
+        poller.register(self.socket, event)
         poller.register(self.monitor, zmq.POLLIN)
-        ready = dict(poller.poll(_ms(patience)))
+        return poller
+
+    def send(self, header: bytes, data: Buffer | None, patience: float) -> None:
+        ready = dict(self.writable.poll(_ms(patience)))
         if self.monitor in ready and not self.used:
             raise self._handshake_failure()
         if self.monitor in ready or not ready:
             raise _Lost
         self.used = True
         try:
-            self.socket.send_multipart(frames, zmq.DONTWAIT)
+            self.socket.send(header, _LAST_FRAME if data is None else _FIRST_FRAME)
+            if data is not None:
+                self.socket.send(data, _LAST_FRAME)
         except zmq.Again:
             raise _Lost from None
 
@@ -102,14 +108,15 @@ class _Connection:
         )
         return _Refused(advice) if mismatch else _HungUp(f"it has no room for us, or {advice}")
 
-    def receive(self, patience: float, probe: bool) -> list[bytes]:
+    def receive(self, patience: float, probe: bool) -> tuple[Fields, memoryview]:
         """With `probe`, gives up early on a broker that is frozen or cut off, not merely slow."""
         deadline = time.monotonic() + patience
         while (left := deadline - time.monotonic()) > 0:
-            ready = dict(self.poller.poll(_ms(min(left, _PROBE_AFTER))))
+            ready = dict(self.readable.poll(_ms(min(left, _PROBE_AFTER))))
             if self.socket in ready:
-                frames: list[bytes] = self.socket.recv_multipart()
-                return frames
+                header = self.socket.recv(copy=False)
+                data = self.socket.recv(copy=False).buffer if header.more else _NO_DATA
+                return msgpack.unpackb(header.buffer), data
             if ready or (probe and left > _PROBE_AFTER + _PROBE_PATIENCE and not self._greets()):
                 break
         raise _Lost
@@ -182,14 +189,15 @@ class Channel:
         self._hang_ups[address] = self._hang_ups[address] + 1 if isinstance(cause, _HungUp) else 0
         return isinstance(cause, _Refused) or self._hang_ups[address] >= _HANG_UPS_THAT_MEAN_NO
 
-    def _attempt(self, fields: Fields, data: Buffer | None, left: float) -> tuple[Fields, bytes]:
+    def _attempt(
+        self, fields: Fields, data: Buffer | None, left: float
+    ) -> tuple[Fields, memoryview]:
         """One try. Trouble with the connection comes back in the shape of the broker's errors."""
         header = msgpack.packb({**fields, "id": next(self._ids), "timeout_ms": _ms(left)})
         code, message = "unavailable", "cannot reach the broker at {}"
         try:
             with self._connection() as connection:
-                frames = [header] if data is None else [header, data]
-                connection.send(frames, min(left, _CONNECT_PATIENCE))
+                connection.send(header, data, min(left, _CONNECT_PATIENCE))
                 code = "unknown_outcome" if "token" in fields else "timeout"
                 message = "no reply from the broker at {}"
                 reply = connection.receive(left + _REPLY_GRACE, probe=len(self._brokers) > 1)
@@ -197,11 +205,14 @@ class Channel:
             self._move_on_from(connection.address)
             if self._means_no(connection.address, cause):
                 code, message = "denied", f"refused by the broker at {{}}: {cause}"
-            return {"ok": False, "error": code, "message": message.format(connection.address)}, b""
+            message = message.format(connection.address)
+            return {"ok": False, "error": code, "message": message}, _NO_DATA
         self._hang_ups[connection.address] = 0
-        return msgpack.unpackb(reply[0]), b"".join(reply[1:])
+        return reply
 
-    def call(self, fields: Fields, data: Buffer | None, timeout: float) -> tuple[Fields, bytes]:
+    def call(
+        self, fields: Fields, data: Buffer | None, timeout: float
+    ) -> tuple[Fields, memoryview]:
         """Tries until the deadline. A change must have a token, which makes that safe."""
         deadline = time.monotonic() + (min(timeout, _TOKEN_LIFE) if "token" in fields else timeout)
         doubt = None

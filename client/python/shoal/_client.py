@@ -88,7 +88,7 @@ class Client:
         """Closes the idle connections. A later call opens another."""
         self._channel.close()
 
-    def _ask(self, op: str, **fields: Any) -> tuple[Fields, bytes]:
+    def _ask(self, op: str, **fields: Any) -> tuple[Fields, memoryview]:
         return self._channel.call({"op": op, **fields}, None, self.timeout)
 
     def _change(self, op: str, data: Buffer | None = None, **fields: Any) -> Fields:
@@ -149,13 +149,13 @@ class Client:
     ) -> Sequence[Written | ShoalError]:
         """Stores (path, bytes) pairs, many to a message. Gives each one's outcome, in order."""
         outcomes: list[Written | ShoalError] = []
-        batch: list[tuple[Fields, bytes]] = []
-        batch_bytes = 0
+        batch: list[Fields] = []
+        body = bytearray()
         for path, data in files.items() if isinstance(files, Mapping) else files:
             view = _flat(data)
-            if len(batch) == _BATCH_FILES or batch_bytes + len(view) > _PART_BYTES:
-                outcomes += self._put_batch(batch)
-                batch, batch_bytes = [], 0
+            if len(batch) == _BATCH_FILES or len(body) + len(view) > _PART_BYTES:
+                outcomes += self._put_batch(batch, body)
+                batch, body = [], bytearray()
             if len(view) > _PART_BYTES:
                 try:
                     outcomes.append(self.put(path, view, overwrite=overwrite))
@@ -163,17 +163,15 @@ class Client:
                     outcomes.append(error)
                 continue
             fields = {"path": encode(path), "size": len(view), "overwrite": overwrite}
-            # A copy, because an iterator may fill the same buffer again.
-            batch.append(({**fields, "token": os.urandom(16)}, view.tobytes()))
-            batch_bytes += len(view)
-        return outcomes + self._put_batch(batch)
+            batch.append({**fields, "token": os.urandom(16)})
+            body += view  # now, because an iterator may fill the same buffer again
+        return outcomes + self._put_batch(batch, body)
 
-    def _put_batch(self, batch: Sequence[tuple[Fields, bytes]]) -> list[Written | ShoalError]:
+    def _put_batch(self, batch: Sequence[Fields], body: Buffer) -> list[Written | ShoalError]:
         if not batch:
             return []
         try:
-            data = b"".join(data for _, data in batch)
-            results = self._change("put_many", data, files=[file for file, _ in batch])["results"]
+            results = self._change("put_many", body, files=batch)["results"]
         except ShoalError as error:
             return [error] * len(batch)
         return [
@@ -188,7 +186,8 @@ class Client:
     ) -> bytes:
         """The file, or a range of it that is clipped at its end."""
         whole = io.BytesIO()
-        self.get_into(path, whole, offset, length, if_version)
+        for _, data in self._pieces(path, offset, length, if_version):
+            whole.write(data)
         return whole.getvalue()
 
     def get_into(
@@ -200,19 +199,26 @@ class Client:
         if_version: str | None = None,
     ) -> Info:
         """Writes one version to `sink`, in constant memory. "changed" if it is replaced midway."""
+        for reply, unwritten in self._pieces(path, offset, length, if_version):
+            while unwritten:  # an unbuffered file may take only some
+                written = sink.write(unwritten)
+                unwritten = unwritten[written:] if written is not None else memoryview(b"")
+        return Info.from_reply(reply)
+
+    def _pieces(
+        self, path: Path, offset: int, length: int | None, if_version: str | None
+    ) -> Iterator[tuple[Fields, memoryview]]:
+        """At least one, and all of one version."""
         while True:
             wanted = _PART_BYTES if length is None else min(length, _PART_BYTES)
             reply, data = self._ask(
                 "get", path=encode(path), offset=offset, length=wanted, if_version=if_version
             )
-            unwritten = memoryview(data)
-            while unwritten:  # an unbuffered file may take only some
-                written = sink.write(unwritten)
-                unwritten = unwritten[written:] if written is not None else memoryview(b"")
+            yield reply, data
             offset += len(data)
             length = None if length is None else length - len(data)
             if offset >= reply["size"] or length == 0:
-                return Info.from_reply(reply)
+                return
             if_version = reply["version"]
 
     def get_many(self, paths: Iterable[Path]) -> Sequence[bytes | ShoalError]:
@@ -229,10 +235,10 @@ class Client:
     def _get_batch(self, names: Mapping[int, bytes]) -> Iterator[tuple[int, bytes | ShoalError]]:
         """Leaves out the files that did not fit in the reply."""
         reply, data = self._ask("get_many", files=list(names.values()))
-        stream = io.BytesIO(data)
         for index, result in zip(names, reply["results"]):
             if result["ok"]:
-                yield index, stream.read(result["length"])
+                yield index, data[: result["length"]].tobytes()
+                data = data[result["length"] :]
             elif result["error"] == "too_large":
                 try:
                     yield index, self.get(names[index])

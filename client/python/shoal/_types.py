@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, Union
+from typing import Any, Literal, NamedTuple, Union
 
 Buffer = Union[bytes, bytearray, memoryview]
 Path = Union[str, bytes, "os.PathLike[str]"]
@@ -93,8 +93,7 @@ class Written:
         return Written(reply["size"], reply["crc32c"], reply["version"])
 
 
-@dataclass(frozen=True)
-class Info:
+class Info(NamedTuple):
     """A file, directory or symbolic link."""
 
     name: str  # in a listing, the path below the listed directory; otherwise empty
@@ -109,14 +108,16 @@ class Info:
 
     @staticmethod
     def from_reply(reply: Mapping[str, Any]) -> Info:
+        # A tuple, and by position, since making these is most of the cost of a listing.
+        stored = reply["attributes"]
         return Info(
-            name=decode(reply.get("name", "")),
-            type=reply["type"],
-            size=reply["size"],
-            mtime_ns=reply["mtime_ns"],
-            version=reply["version"],
-            crc32c=reply["crc32c"],
-            attributes={decode(name): decode(text) for name, text in reply["attributes"].items()},
-            files=reply.get("files"),
-            target=decode(reply["target"]) if "target" in reply else None,
+            decode(reply.get("name", "")),
+            reply["type"],
+            reply["size"],
+            reply["mtime_ns"],
+            reply["version"],
+            reply["crc32c"],
+            {decode(name): decode(text) for name, text in stored.items()} if stored else {},
+            reply.get("files"),
+            decode(reply["target"]) if "target" in reply else None,
         )
