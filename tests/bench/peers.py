@@ -1,8 +1,8 @@
 """The stores that Shoal is compared with.
 
-To add one that takes PUT and GET by path, write a function that starts it with three copies, put it
-in PEERS or S3_PEERS, and say in docs/performance.md what it guarantees. It may use any port below 7600 or above
-7999, since the benchmark has a network to itself.
+To add one that takes PUT and GET by path, write a function that starts it with three copies, put
+it in PEERS or S3_PEERS, and say in docs/performance.md what it guarantees. It may use any port
+below 7600 or above 7999, since the benchmark has a network to itself.
 """
 
 import secrets

@@ -21,7 +21,7 @@ LARGE_BYTES = 64 * MIB
 MIXED_BYTES = (100, 4 * MIB)
 DEPTH = 24
 HUGE_ENTRIES = 100_000
-SHUFFLED_FILES, SHUFFLED_BYTES = 16_000, 16 * KIB
+SHUFFLED_FILES, SHUFFLED_BYTES = 8_000, 16 * KIB
 
 BLOCKING, ASYNCHRONOUS = "blocking", "asynchronous"
 WRITES = ("put", "overwrite", "rename", "remove")
@@ -130,10 +130,10 @@ def small_trial(session: Session, way: Way) -> Rates:
 
 def small_files(session: Session, ways: Interfaces) -> list[Figure]:
     chosen = {
-        BLOCKING: Way(partial(ways.library, in_flight=0), 150),
-        ASYNCHRONOUS: Way(partial(ways.library, in_flight=IN_FLIGHT), 4000),
-        "Python": Way(ways.python, 150),
-        "command": Way(ways.command, 10),
+        BLOCKING: Way(partial(ways.library, in_flight=0), 100),
+        ASYNCHRONOUS: Way(partial(ways.library, in_flight=IN_FLIGHT), 3000),
+        "Python": Way(ways.python, 100),
+        "command": Way(ways.command, 8),
     }
     samples = measure(session, chosen, small_trial)
 
@@ -186,7 +186,7 @@ def tree_trial(session: Session, way: Way) -> Rates:
         files = puts(root, [SMALL_BYTES] * session.amount(way.files), name)
         for steps in files, shuffled("get", files), listing(root, files):
             rates[f"{shape} {steps[0].action}"] = per_second(way.take, steps)
-    files = puts(new_root(session), mixed_sizes(session.amount(150)))
+    files = puts(new_root(session), mixed_sizes(session.amount(60)))
     for action in "put", "get":
         rates[f"mixed {action}"] = mib_per_second(way.take, shuffled(action, files))
     return rates
@@ -194,9 +194,9 @@ def tree_trial(session: Session, way: Way) -> Rates:
 
 def bulk_ways(ways: Interfaces) -> dict[str, Way]:
     return {
-        ASYNCHRONOUS: Way(partial(ways.library, in_flight=IN_FLIGHT), 3000),
-        "Python batches": Way(ways.python_batches, 3000),
-        "command, `-r`": Way(ways.command_copies, 2000),
+        ASYNCHRONOUS: Way(partial(ways.library, in_flight=IN_FLIGHT), 2000),
+        "Python batches": Way(ways.python_batches, 2000),
+        "command, `-r`": Way(ways.command_copies, 1000),
     }
 
 
@@ -245,12 +245,12 @@ def many_processes(session: Session, ways: Interfaces) -> list[Figure]:
     def trial(session: Session, way: Way) -> Rates:
         files = puts(new_root(session), [SMALL_BYTES] * session.amount(way.files))
         puts_per_s = per_second(way.take, files)
-        return {"put": puts_per_s, "get": per_second(way.take, shuffled("get", files) * 2)}
+        return {"put": puts_per_s, "get": per_second(way.take, shuffled("get", files))}
 
     many, one = "64 blocking processes", "one, 64 in flight"
     chosen = {
-        many: Way(partial(ways.library, in_flight=0, processes=IN_FLIGHT), 3200),
-        one: Way(partial(ways.library, in_flight=IN_FLIGHT), 3200),
+        many: Way(partial(ways.library, in_flight=0, processes=IN_FLIGHT), 1920),
+        one: Way(partial(ways.library, in_flight=IN_FLIGHT), 1920),
     }
     samples = measure(session, chosen, trial)
     return [compare(samples, (many, each), (one, each), "files/s") for each in ("put", "get")]
@@ -262,7 +262,7 @@ def disturbed_reads(session: Session, ways: Interfaces) -> list[Figure]:
     loader = partial(ways.python_processes, processes=8)
 
     def from_the_disk() -> Rates:
-        steps = shuffled("get", files)[: session.amount(2400)]
+        steps = shuffled("get", files)[: session.amount(1600)]
         drop_cache(ways.cluster.folder)
         return {"cold cache": per_second(loader, steps), "warm": per_second(loader, steps)}
 
@@ -274,8 +274,8 @@ def disturbed_reads(session: Session, ways: Interfaces) -> list[Figure]:
             return {"get": alone, "get during writes": per_second(way.take, steps)}
 
     readers = {
-        BLOCKING: Way(partial(ways.library, in_flight=0), 500),
-        ASYNCHRONOUS: Way(partial(ways.library, in_flight=IN_FLIGHT), 8000),
+        BLOCKING: Way(partial(ways.library, in_flight=0), 300),
+        ASYNCHRONOUS: Way(partial(ways.library, in_flight=IN_FLIGHT), 5000),
     }
     busy = measure(session, readers, beside_writes)
     eight = "8 Python processes, shuffled"
