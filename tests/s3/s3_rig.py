@@ -134,7 +134,7 @@ class Broker:
             "retries": {"total_max_attempts": 1},
             "region_name": REGION,
         }
-        return boto3.client(
+        client = boto3.client(
             "s3",
             endpoint_url=self.url,
             aws_access_key_id=key.access,
@@ -142,6 +142,8 @@ class Broker:
             verify=self.certificate,
             config=botocore.config.Config(**{**defaults, **config}),
         )
+        atexit.register(client.close)
+        return client
 
     def environment(self) -> dict[str, str]:
         """For a program that takes its key from the environment."""
