@@ -64,7 +64,7 @@ static void malformed_request_is_refused_at_once(testbed *bed)
     shoal *client = open_early(bed, (shoal_settings){0});
     const shoal_request invalid[] = {
         {.path = "/a"},
-        {.op = SHOAL_UPLOAD_RENEW + 1, .path = "/a"},
+        {.op = SHOAL_LIST_PARTS + 1, .path = "/a"},
         {.op = SHOAL_STAT},
         {.op = SHOAL_STAT, .path = "/a/../b"},
         {.op = SHOAL_STAT, .path = "/a", .reserved = {[7] = 1}},
@@ -74,6 +74,9 @@ static void malformed_request_is_refused_at_once(testbed *bed)
         {.op = SHOAL_RENAME, .path = "/a"},
         {.op = SHOAL_MKDIR, .path = "/a", .attribute_count = 1},
         {.op = SHOAL_UPLOAD_ABORT, .upload = "not hex"},
+        {.op = SHOAL_MULTIPART_ABORT, .path = "/a/b"},
+        {.op = SHOAL_MULTIPART_COMPLETE, .path = "/a/b", .id = "with none chosen"},
+        {.op = SHOAL_LIST_PARTS, .path = "/a/b"},
     };
     for (size_t i = 0; i < COUNT_OF(invalid); i++)
         ASSERT_STATUS(shoal_submit(client, &invalid[i], NULL, &error), SHOAL_INVALID, &error);

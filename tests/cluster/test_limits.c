@@ -49,8 +49,11 @@ static shoal_request with_token(arena *memory, size_t size)
 static shoal_request with_attributes(arena *memory, size_t count)
 {
     shoal_attribute *list = arena_new(memory, count * sizeof *list);
-    for (size_t i = 0; i < count; i++)
-        list[i] = (shoal_attribute){repeat(memory, "a", i + 1), ""};
+    for (size_t i = 0; i < count; i++) {
+        char name[24];
+        snprintf(name, sizeof name, "a%zu", i);
+        list[i] = (shoal_attribute){repeat(memory, name, 1), ""};
+    }
     return (shoal_request){SHOAL_PUT, "/many", .attributes = list, .attribute_count = count};
 }
 
@@ -68,9 +71,9 @@ static void library_takes_requests_up_to_each_limit(testbed *bed)
         size_t limit;
         const char *words;
     } cases[] = {
-        {with_name, 1024, "1024"},   {with_depth, 2048, "4096"},
-        {with_target, 4096, "4096"}, {with_token, 256, "256"},
-        {with_attributes, 64, "64"}, {with_attribute_bytes, 8192, "8192"},
+        {with_name, 1024, "1024"},     {with_depth, 2048, "4096"},
+        {with_target, 4096, "4096"},   {with_token, 256, "256"},
+        {with_attributes, 256, "256"}, {with_attribute_bytes, 16384, "16384"},
     };
     testbed_start(bed, &PLAN);
     arena memory;

@@ -4,9 +4,9 @@
 
 #include <stdio.h>
 
-#define EACH_NODE(each, self)                                                                  \
-    for (model_node *each = (model_node *)(self)->nodes; each < (self)->nodes + (self)->count; \
-         each++)
+#define EACH_NODE(each, self)                               \
+    for (model_node * (each) = (model_node *)(self)->nodes; \
+         (each) < (self)->nodes + (self)->count; (each)++)
 
 bool model_is_below(const char *path, const char *directory)
 {

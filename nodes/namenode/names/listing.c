@@ -180,7 +180,7 @@ static void enter_prefix(lister *self, uint64_t bucket, bytes prefix, bytes afte
         list_own_marker(self, prefix);
 
     self->depth = 0;
-    if (self->stem.size && memchr(self->stem.data, '/', self->stem.size))
+    if (self->stem.data && memchr(self->stem.data, '/', self->stem.size))
         return; /* it leads through a directory that does not exist */
     descend(self, first.directory, first.start);
     if (starts_within)
