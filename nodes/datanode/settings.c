@@ -14,6 +14,7 @@ static const setting own_table[] = {
     {"capacity", SETTING_SIZE, AT(capacity_bytes), .min = 16 << 20},
     {"index_cache", SETTING_SIZE, AT(index_cache_bytes), "512M", .min = 1 << 10},
     {"open_volumes", SETTING_NUMBER, AT(open_volumes), "4096", .min = 1, .max = 1 << 20},
+    {"disk_timeout", SETTING_DURATION, AT(disk_timeout_ms), "30s", .max = YEAR_MS},
     {0},
 };
 
