@@ -1,13 +1,19 @@
 # The body of shoal.conf(5), from the example configs: a comment explains the settings below it.
-function flush(    i) {
+function flush(    i, is_command) {
     if (settings == 0 && words > 0)
         print ".PP"
     for (i = 0; i < settings; i++) {
         print (i == 0 ? ".TP" : ".TQ") "\n.B"
         text(setting[i])
     }
-    for (i = 0; i < words; i++)
+    for (i = 0; i < words; i++) {
+        is_command = word[i] ~ /^ /
+        if (is_command)
+            print ".nf"
         text(word[i])
+        if (is_command)
+            print ".fi"
+    }
     if (settings > 0 && words == 0)
         text("")
     settings = words = 0
@@ -25,7 +31,7 @@ FNR == 1 {
 {
     if (settings > 0)
         flush()
-    sub(/^; */, "")
+    sub(/^; ?/, "")
     word[words++] = $0
 }
 END { flush() }

@@ -19,7 +19,7 @@ function prose(line) {
         print ".IP \\(bu 2"
         mode = "item"
         text(substr(line, 4))
-    } else if (line ~ /^    /) {
+    } else if (line ~ /^    / && mode != "item") {
         enter("code")
         text(substr(line, 5))
     } else {
@@ -30,7 +30,8 @@ function prose(line) {
     }
 }
 
-NR <= 3 || /^#/ || /^extern "C"/ || /^}$/ { next }
+NR <= 3 { in_comment = 1; next }
+/^#/ || /^extern "C"/ || /^}$/ { next }
 /^\/\* ----/ { enter(""); heading(".SS", $0); next }
 /^\/\*/ { in_comment = 1 }
 in_comment {

@@ -65,7 +65,7 @@ static void only_what_changed_is_moved(void **state)
                 "plan='touch  ./\\ntouch  d/\\ncopy   grown\\ncopy   link\\ntouch  moded\\n"
                 "copy   new\\ncopy   timed\\n'\n"
                 "says \"$plan\" shoal sync --dry-run a $R\n"
-                "says \"delete d/gone\\n$plan\" shoal sync --dry-run --delete a $R\n"
+                "says \"${plan}delete d/gone\\n\" shoal sync --dry-run --delete a $R\n"
                 "says \"$(tally 4 7 2 0)\" shoal sync --json a $R\n"
                 "says \"$(tally 4 7 3 0)\" shoal sync --json $R b; test -e b/d/gone\n"
                 "says \"$(tally 0 0 6 1)\" shoal sync --json --delete a $R\n"
@@ -152,12 +152,29 @@ static void source_that_cannot_be_read_deletes_nothing(void **state)
 
 static void failed_and_special_files_do_not_stop_the_rest(void **state)
 {
-    SYNC_SCRIPT(
-        "mkdir a; echo 1 | tee a/{pipe,secret,z}; shoal sync a $R; rm a/pipe; mkfifo a/pipe\n"
-        "echo 22 | tee a/{secret,z}; chmod 0 a/secret\n"
-        "fails \"read 'a/secret'\" mortal shoal sync --delete a $R\n"
-        "grep -q \"skipping 'a/pipe', which is a named pipe\" said\n"
-        "says '1\\n1\\n22\\n' shoal cat ${R#*:}/{pipe,secret,z}");
+    SYNC_SCRIPT("mkdir a; echo 1 | tee a/{gone,pipe,secret,z}; shoal sync a $R; rm a/{gone,pipe}\n"
+                "mkfifo a/pipe\n"
+                "echo 22 | tee a/{secret,z}; chmod 0 a/secret\n"
+                "fails \"read 'a/secret'\" mortal shoal sync --delete a $R\n"
+                "grep -q \"skipping 'a/pipe', which is a named pipe\" said\n"
+                "says '1\\n1\\n1\\n22\\n' shoal cat ${R#*:}/{gone,pipe,secret,z}\n"
+                "grep -q 'was kept' said; rm -f a/secret; shoal sync --delete a $R\n"
+                "says 'pipe\\nz\\n' shoal ls ${R#*:}");
+}
+
+static void last_readable_copy_of_a_renamed_file_is_kept(void **state)
+{
+    testbed *bed = *state;
+    run_in(bed, "renamed",
+           "echo 1 | shoal put - /renamed/old; shoal sync $R b; shoal mv /renamed/{old,new}\n"
+           "printf '[client]\\ntimeout = 2s\\n' > hasty.conf; grep ^namenode $SHOAL_CONFIG >> "
+           "hasty.conf");
+    testbed_freeze(bed->datanodes[0]);
+    subprocess_result result = testbed_shoal(bed, WORDS("sync", "--config", "renamed/hasty.conf",
+                                                        "--delete", "shoal:/renamed", "renamed/b"));
+    testbed_thaw(bed->datanodes[0]);
+    EXPECT_RESULT(result, 1, "/renamed");
+    run_in(bed, "renamed", "says '1\\n' cat b/*; shoal sync --delete $R b; says 'new\\n' ls b");
 }
 
 static void target_that_exists_is_not_opened_to_others(void **state)
@@ -228,6 +245,7 @@ int main(void)
         cmocka_unit_test(one_side_must_be_the_cluster),
         cmocka_unit_test(list_that_cannot_be_kept_changes_nothing),
         cmocka_unit_test(interrupted_sync_resumes_with_the_printed_command),
+        cmocka_unit_test(last_readable_copy_of_a_renamed_file_is_kept),
     };
     return cmocka_run_group_tests(tests, start_cluster, testbed_teardown);
 }

@@ -12,27 +12,34 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static void begin_phase(sync_run *sync, const char *activity, uint64_t files, uint64_t size_bytes)
+/* False if the phase must not be carried out. */
+static bool begin_phase(sync_run *sync, step_phase phase)
 {
-    progress *bar = &sync->run.bar;
-    transfer_drain(&sync->run);
-    progress_restart(bar, activity);
-    progress_add(&bar->expected, (int64_t)files, (int64_t)size_bytes);
-    bar->knows_total = true;
+    transfer *run = &sync->run;
+    if (transfer_drain(run) > 0 && phase == PHASE_DELETE) {
+        run->closing_advice = "What SRC does not have was kept, because of these failures.";
+        return false;
+    }
+    progress_restart(&run->bar, phase == PHASE_COPY ? NULL : "Deleting");
+    if (phase == PHASE_COPY)
+        progress_add(&run->bar.expected, (int64_t)sync->files_to_copy,
+                     (int64_t)sync->bytes_to_copy);
+    if (phase == PHASE_DELETE)
+        progress_add(&run->bar.expected, (int64_t)sync->files_to_delete, 0);
+    run->bar.knows_total = phase != PHASE_CLEAR;
+    return transfer_active(run);
 }
 
 typedef void step_function(void *context, const step *next);
 
 static void each_step(sync_run *sync, steps *plan, step_function *take, void *context)
 {
-    begin_phase(sync, "Deleting", sync->files_to_remove, 0);
-    bool is_copying = false;
+    step_phase phase = PHASES;
     step next;
     while (transfer_active(&sync->run) && !output_failed() && steps_next(plan, &next)) {
-        if (!is_copying && next.action > STEP_ENTER_TO_REMOVE) {
-            begin_phase(sync, NULL, sync->files_to_copy, sync->bytes_to_copy);
-            is_copying = true;
-        }
+        if (next.phase != phase && !begin_phase(sync, next.phase))
+            break;
+        phase = next.phase;
         take(context, &next);
     }
     steps_check(plan, &sync->run);
@@ -129,7 +136,7 @@ static void pull_step(void *context, const step *next)
         return;
     if (next->action == STEP_REMOVE) {
         tree_remove(&self->into, next->path, info->type == SHOAL_DIRECTORY);
-    } else if (next->action == STEP_ENTER_TO_REMOVE) {
+    } else if (next->phase != PHASE_COPY) { /* removals do not wait in a window */
         tree_add_directory(&self->into, next->path,
                            (directory_metadata){metadata_mode(info, S_IRWXU), info->mtime_ns});
     } else if (next->action == STEP_RETOUCH && info->type != SHOAL_DIRECTORY) {

@@ -12,7 +12,7 @@ enum {
     LEVEL_ARENA_BYTES = 256,
 };
 
-typedef enum { ON_NEITHER, ON_SOURCE, ON_TARGET } side;
+typedef enum { NO_FILE, SOURCE_FILE, TARGET_FILE, TARGET_LINK } lone_file;
 
 /* A directory of the target that we are inside. What becomes of it depends on what it holds. */
 typedef struct level {
@@ -22,8 +22,7 @@ typedef struct level {
     size_t key_size;
     bool needs_retouch;
     bool is_in_the_way; /* of a file; it goes if it proves to be empty */
-    bool has_removals;
-    bool has_copies;
+    bool has_steps[PHASES];
 } level;
 
 struct planner {
@@ -31,12 +30,13 @@ struct planner {
     bool may_remove;
     steps *plan;
     level *innermost;
+    size_t clearing_size; /* of the key of a directory that is being cleared away, or 0 */
     buffer key;
     buffer previous_key;
     buffer attributes;
 
     /* A file "a" sorts before "a.txt", which sorts before a directory "a/". This says, for each
-     * prefix of the key, which side alone had a file or a link of that name. */
+     * prefix of the key, whether one side alone had a file or a link of that name. */
     uint8_t lone_files[KEY_MAX];
 };
 
@@ -49,21 +49,37 @@ planner *planner_new(sync_run *sync, bool may_remove, steps *plan)
     return self;
 }
 
-static void decide(planner *self, step_action action, const char *path, const shoal_info *info)
+static void decide(planner *self, step_phase phase, step_action action, const char *path,
+                   const shoal_info *info)
 {
-    steps_add(self->plan, &(step){action, path, *info});
+    steps_add(self->plan, &(step){action, path, *info, phase});
     bool is_file = info->type != SHOAL_DIRECTORY;
-    if (action == STEP_REMOVE)
-        self->sync->files_to_remove += is_file;
+    if (phase == PHASE_DELETE)
+        self->sync->files_to_delete += is_file;
     if (action == STEP_COPY && is_file) {
         self->sync->files_to_copy++;
         self->sync->bytes_to_copy += info->size;
     }
-    level *parent = self->innermost;
-    if (parent && (action == STEP_REMOVE || action == STEP_ENTER_TO_REMOVE))
-        parent->has_removals = true;
-    else if (parent)
-        parent->has_copies = true;
+    if (self->innermost)
+        self->innermost->has_steps[phase] = true;
+}
+
+static bool deletes(const planner *self)
+{
+    return self->may_remove && self->sync->settings->deletes;
+}
+
+/* Decides about the lone file that the first `size` bytes of `key` name, and forgets it. */
+static void settle(planner *self, const buffer *key, size_t size, step_phase phase)
+{
+    lone_file found = self->lone_files[size];
+    self->lone_files[size] = NO_FILE;
+    if (found < TARGET_FILE || !(phase == PHASE_CLEAR ? self->may_remove : deletes(self)))
+        return;
+    char *path = memory_text(bytes_at(key->data, size));
+    decide(self, phase, STEP_REMOVE, path,
+           &(shoal_info){.type = found == TARGET_LINK ? SHOAL_LINK : SHOAL_FILE});
+    free(path);
 }
 
 /* ---- Directories ----------------------------------------------------------------------------- */
@@ -85,17 +101,17 @@ static void leave(planner *self)
     const step *itself = &left->itself;
     self->innermost = left->parent;
     if (left->is_in_the_way)
-        decide(self, STEP_REMOVE, itself->path, &itself->info);
-    if (left->has_removals)
-        decide(self, STEP_ENTER_TO_REMOVE, itself->path, &itself->info);
-    if (left->needs_retouch || left->has_copies)
-        decide(self, left->needs_retouch ? STEP_RETOUCH : STEP_ENTER_TO_COPY, itself->path,
-               &itself->info);
+        decide(self, PHASE_CLEAR, STEP_REMOVE, itself->path, &itself->info);
+    for (step_phase phase = 0; phase < PHASES; phase++) {
+        bool retouches = phase == PHASE_COPY && left->needs_retouch;
+        if (retouches || left->has_steps[phase])
+            decide(self, phase, retouches ? STEP_RETOUCH : STEP_ENTER, itself->path, &itself->info);
+    }
     arena_free(&left->memory);
     free(left);
 }
 
-/* Forgets all that is not on the way to `next`. */
+/* Finishes with all that is not on the way to `next`. */
 static void advance(planner *self, const step *next)
 {
     buffer previous = self->key;
@@ -106,7 +122,10 @@ static void advance(planner *self, const step *next)
     while (shared < MIN(previous.size, self->key.size) &&
            previous.data[shared] == self->key.data[shared])
         shared++;
-    memset(self->lone_files + shared + 1, ON_NEITHER, previous.size - shared);
+    for (size_t size = previous.size; size > shared; size--)
+        settle(self, &previous, size, PHASE_DELETE);
+    if (self->clearing_size > shared)
+        self->clearing_size = 0;
     while (self->innermost && self->innermost->key_size > shared)
         leave(self);
     if (self->innermost)
@@ -115,30 +134,36 @@ static void advance(planner *self, const step *next)
 
 /* ---- Names on one side ----------------------------------------------------------------------- */
 
-/* Whether `found` is a directory whose name the side `other` gives to a file or a link. */
-static bool clashes(planner *self, const step *found, side own, side other)
-{
-    if (found->info.type == SHOAL_DIRECTORY)
-        return self->may_remove && *found->path && self->lone_files[self->key.size - 1] == other;
-    if (found->action != STEP_FOUND_SPECIAL)
-        self->lone_files[self->key.size] = (uint8_t)own;
-    return false;
-}
-
 static void add_missing(planner *self, const step *source)
 {
-    /* With --delete, what is in the way has been planned for already. */
-    if (clashes(self, source, ON_SOURCE, ON_TARGET) && !self->sync->settings->deletes)
-        decide(self, STEP_REMOVE, source->path, &(shoal_info){.type = SHOAL_FILE});
-    decide(self, STEP_COPY, source->path, &source->info);
+    if (source->info.type != SHOAL_DIRECTORY)
+        self->lone_files[self->key.size] = SOURCE_FILE;
+    else if (*source->path)
+        settle(self, &self->key, self->key.size - 1, PHASE_CLEAR);
+    decide(self, PHASE_COPY, STEP_COPY, source->path, &source->info);
+}
+
+static void add_extra_directory(planner *self, const step *target)
+{
+    bool is_in_the_way = self->may_remove && self->lone_files[self->key.size - 1] == SOURCE_FILE;
+    if (is_in_the_way && deletes(self))
+        self->clearing_size = self->key.size;
+    if (deletes(self))
+        decide(self, is_in_the_way ? PHASE_CLEAR : PHASE_DELETE, STEP_REMOVE, target->path,
+               &target->info);
+    else if (is_in_the_way)
+        enter(self, target->path, &target->info)->is_in_the_way = true;
 }
 
 static void add_extra(planner *self, const step *target)
 {
-    if (self->may_remove && self->sync->settings->deletes)
-        decide(self, STEP_REMOVE, target->path, &target->info);
-    else if (clashes(self, target, ON_TARGET, ON_SOURCE))
-        enter(self, target->path, &target->info)->is_in_the_way = true;
+    if (self->clearing_size > 0)
+        decide(self, PHASE_CLEAR, STEP_REMOVE, target->path, &target->info);
+    else if (target->info.type == SHOAL_DIRECTORY)
+        add_extra_directory(self, target);
+    else if (target->action != STEP_FOUND_SPECIAL || deletes(self))
+        self->lone_files[self->key.size] =
+            target->info.type == SHOAL_LINK ? TARGET_LINK : TARGET_FILE;
 }
 
 /* ---- Names on both --------------------------------------------------------------------------- */
@@ -186,11 +211,11 @@ static void add_both(planner *self, const step *source, const step *target)
     if (wanted.type == SHOAL_DIRECTORY) {
         enter(self, source->path, &wanted)->needs_retouch = needs_retouch;
     } else if (!has_same_content(self, source, target)) {
-        decide(self, STEP_COPY, source->path, &source->info);
+        decide(self, PHASE_COPY, STEP_COPY, source->path, &source->info);
     } else {
         self->sync->run.tally.skipped++;
         if (needs_retouch)
-            decide(self, STEP_RETOUCH, source->path, &wanted);
+            decide(self, PHASE_COPY, STEP_RETOUCH, source->path, &wanted);
     }
 }
 
@@ -208,6 +233,7 @@ void planner_add(planner *self, const step *source, const step *target)
 void planner_finish(planner **self)
 {
     planner *done = *self;
+    advance(done, &(step){.path = ""});
     while (done->innermost)
         leave(done);
     buffer_free(&done->key);

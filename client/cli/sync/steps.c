@@ -1,6 +1,6 @@
 #include "client/cli/sync/steps.h"
 
-/* A record is a byte for the phase, the step's key and a terminator; then this; then the version,
+/* A record is a digit for the phase, the step's key and a terminator; then this; then the version,
  * the target, and each attribute's name and value, all terminated. It never outlives the process.
  */
 typedef struct {
@@ -47,7 +47,7 @@ void steps_add(steps *self, const step *added)
     const shoal_info *info = &added->info;
     buffer *record = &self->scratch;
     record->size = 0;
-    buffer_append(record, bytes_of(added->action <= STEP_ENTER_TO_REMOVE ? "1" : "2"));
+    buffer_append(record, bytes_at(&(uint8_t){(uint8_t)('0' + added->phase)}, 1));
     append_key(added, record);
     append_text(record, "");
     fixed_part fixed = {info->size,    info->files, info->mtime_ns, (uint32_t)info->attribute_count,
@@ -90,6 +90,7 @@ bool steps_next(steps *self, step *out)
                            .files = fixed.files,
                            .mtime_ns = fixed.mtime_ns,
                            .attribute_count = fixed.attribute_count}};
+    out->phase = record.data[0] - '0';
     stpncpy(out->info.version, take_text(&at), sizeof out->info.version - 1);
     const char *target = take_text(&at);
     out->info.target = fixed.type == SHOAL_LINK ? target : NULL;

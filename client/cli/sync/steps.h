@@ -1,8 +1,8 @@
 /*
  * Lists of any length of what a tree holds, or of what sync is to do about it.
  *
- * Steps are added in any order. They come back with every removal before every copy, and otherwise
- * in the order of SHOAL_LIST, so that a directory comes before what it holds.
+ * Steps are added in any order. They come back phase by phase, each in the order of SHOAL_LIST, so
+ * that a directory comes before what it holds.
  */
 #pragma once
 
@@ -10,9 +10,15 @@
 #include "client/cli/sync/sorter.h"
 
 typedef enum {
+    PHASE_CLEAR, /* removes what is in the way of something of another type */
+    PHASE_COPY,
+    PHASE_DELETE, /* comes last, since what it removes may be the only copy of a file that fails */
+    PHASES,
+} step_phase;
+
+typedef enum {
     STEP_REMOVE,
-    STEP_ENTER_TO_REMOVE, /* a directory that stays, with a removal somewhere below it */
-    STEP_ENTER_TO_COPY,   /* the same, with any other change below it */
+    STEP_ENTER, /* a directory that stays as it is, with another step somewhere below it */
     STEP_COPY,
     STEP_RETOUCH, /* the content is right, but not the time or the mode */
 
@@ -24,6 +30,7 @@ typedef struct {
     step_action action;
     const char *path; /* from the top of the tree, for which it is empty */
     shoal_info info;
+    step_phase phase;
 } step;
 
 typedef struct {

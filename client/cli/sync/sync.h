@@ -24,10 +24,10 @@ typedef struct {
     char remote[SHOAL_PATH_MAX + 1]; /* tidy */
     int root;                        /* `local`, open; -1 if it is yet to be made */
 
-    /* What the plan comes to. Like `files` in a tally, these leave directories out. */
-    uint64_t files_to_remove;
+    /* What the plan comes to. Like a tally, it leaves directories out. */
     uint64_t files_to_copy;
     uint64_t bytes_to_copy;
+    uint64_t files_to_delete;
 } sync_run;
 
 extern const command sync_command;
