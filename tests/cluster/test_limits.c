@@ -52,7 +52,7 @@ static shoal_request with_attributes(arena *memory, size_t count)
     for (size_t i = 0; i < count; i++) {
         char name[24];
         snprintf(name, sizeof name, "a%zu", i);
-        list[i] = (shoal_attribute){repeat(memory, name, 1), ""};
+        list[i] = (shoal_attribute){repeat(memory, name, strlen(name)), ""};
     }
     return (shoal_request){SHOAL_PUT, "/many", .attributes = list, .attribute_count = count};
 }

@@ -174,13 +174,12 @@ static void enter_prefix(lister *self, uint64_t bucket, bytes prefix, bytes afte
     descend(self, bucket, 0);
     follow_cursor(self);
     level first = self->levels[self->depth - 1];
-    self->stem =
-        bytes_at(prefix.size ? prefix.data + first.start : NULL, prefix.size - first.start);
+    self->stem = bytes_slice(prefix, first.start, prefix.size - first.start);
     if (self->depth > 1 && self->stem.size == 0 && !starts_within)
         list_own_marker(self, prefix);
 
     self->depth = 0;
-    if (self->stem.data && memchr(self->stem.data, '/', self->stem.size))
+    if (memchr(self->stem.data, '/', self->stem.size))
         return; /* it leads through a directory that does not exist */
     descend(self, first.directory, first.start);
     if (starts_within)
@@ -200,7 +199,7 @@ shoal_status listing_keys(const tree *names, const list_item *item, reply_size *
                    .recursive = item->recursive,
                    .keys_only = true,
                    .page = list_page_begin(names->state, item->limit, room)};
-    enter_prefix(&self, where.bucket, item->prefix, item->after);
+    enter_prefix(&self, where.bucket, item->prefix.data ? item->prefix : bytes_of(""), item->after);
     return fill_page(&self, out, error);
 }
 
