@@ -10,7 +10,7 @@
 
 enum {
     /* Holds a request's head, then its body on the way through, then the reply's head. */
-    CONNECTION_BYTES = 64 << 10,
+    CONNECTION_BYTES = 32 << 10,
     /* More than any handler has in flight, so that libshoal is never what is full. */
     CALLS_PER_CONNECTION = 1024,
     GRACE_MS = 1000,
@@ -47,6 +47,16 @@ static void on_sockets(loop_watch *watch)
     else
         loop_timer_start(self->events, &self->timeout,
                          loop_now_us(self->events) + (int64_t)wait_ms * US_PER_MS, on_timeout);
+}
+
+/* A daemon that was full listens again only in the run after the one that closed a connection. */
+static void on_connection(void *worker, struct MHD_Connection *connection, void **context,
+                          enum MHD_ConnectionNotificationCode event)
+{
+    (void)connection, (void)context;
+    http_worker *self = worker;
+    if (event == MHD_CONNECTION_NOTIFY_CLOSED)
+        loop_watch_again(self->events, &self->sockets);
 }
 
 static void on_results(loop_watch *watch)
@@ -132,11 +142,11 @@ static shoal_status start_daemon(http_server *self, http_worker *worker, int soc
     /* "Turbo" reads a connection before asking epoll about it, which usually saves asking. */
     unsigned flags = MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | MHD_USE_ERROR_LOG | MHD_USE_TURBO |
                      (self->certificate ? MHD_USE_TLS : 0);
-    worker->daemon = MHD_start_daemon(flags, 0, NULL, NULL, connection_on_request, worker,
-                                      MHD_OPTION_EXTERNAL_LOGGER, note_complaint, self,
-                                      MHD_OPTION_URI_LOG_CALLBACK, connection_on_target, worker,
-                                      MHD_OPTION_NOTIFY_COMPLETED, connection_on_end, worker,
-                                      MHD_OPTION_ARRAY, limits, MHD_OPTION_END);
+    worker->daemon = MHD_start_daemon(
+        flags, 0, NULL, NULL, connection_on_request, worker, MHD_OPTION_EXTERNAL_LOGGER,
+        note_complaint, self, MHD_OPTION_URI_LOG_CALLBACK, connection_on_target, worker,
+        MHD_OPTION_NOTIFY_COMPLETED, connection_on_end, worker, MHD_OPTION_NOTIFY_CONNECTION,
+        on_connection, worker, MHD_OPTION_ARRAY, limits, MHD_OPTION_END);
     if (worker->daemon)
         return SHOAL_OK;
     if (self->certificate)
