@@ -427,7 +427,8 @@ void fake_disk_spoil(fake_disk *self, const char *name)
 void fake_disk_put(fake_disk *self, const char *name, bytes content)
 {
     int found = find(enter(&self->base), name);
-    fake_file *file = &self->files[found >= 0 ? found : MAX(create(self, name), 0)];
+    found = found >= 0 ? found : create(self, name);
+    fake_file *file = &self->files[MAX(found, 0)];
     file->cached.size = file->durable.size = file->dirty.size = 0;
     buffer_append(&file->cached, content);
     buffer_append(&file->durable, content);

@@ -45,6 +45,15 @@ static shoal_status copy_live(mend_job *self, holding *draft, shoal_error *error
     return status == SHOAL_OK ? mend_job_commit(draft, error) : status;
 }
 
+/* A folder that comes back keeps the newest generation that it finds, and removes the others. */
+static bool has_left_with_its_folder(holding *old)
+{
+    pthread_mutex_lock(&old->replica.write_lock);
+    bool dropped = old->replica.removed;
+    pthread_mutex_unlock(&old->replica.write_lock);
+    return old->retired && !dropped;
+}
+
 static shoal_status rewrite(mend_job *self, shoal_error *error)
 {
     holding *old = self->held;
@@ -58,13 +67,15 @@ static shoal_status rewrite(mend_job *self, shoal_error *error)
         status = replica_create(&next->replica, FILE_DRAFT, error);
     if (status == SHOAL_OK)
         status = copy_live(self, next, error);
+    bool may_be_published = status == SHOAL_OK;
     if (status == SHOAL_OK)
         status = replica_publish(&next->replica, error);
     if (status == SHOAL_OK && !catalog_replace(self->node->catalog, old, next))
         status = error_set(error, SHOAL_NOT_FOUND, "the replica has gone while it was compacted");
     if (status != SHOAL_OK) {
         keeper_suspect(old->folder->keeper, status);
-        (void)replica_remove(&next->replica, NULL);
+        if (!may_be_published || !has_left_with_its_folder(old))
+            (void)replica_remove(&next->replica, NULL);
         catalog_destroy_holding(&next);
         return status;
     }
