@@ -3,6 +3,7 @@
 #include "nodes/datanode/courier.h"
 #include "nodes/datanode/keeper.h"
 #include "nodes/datanode/reporter.h"
+#include "nodes/datanode/watchdog.h"
 #include "nodes/roles.h"
 #include "src/base/clock.h"
 #include "src/protocol/admin.h"
@@ -69,6 +70,8 @@ static shoal_status start_threads(datanode *self, shoal_error *error)
         status = keeper_start(self, &self->folders[i], &self->folders[i].keeper, error);
     if (status == SHOAL_OK)
         status = courier_start(&server->key.pair, &self->courier, error);
+    if (status == SHOAL_OK)
+        status = watchdog_start(self, &self->watchdog, error);
     reactor_options options = {.role = "datanode",
                                .settings = server,
                                .frame_max_bytes = MESSAGE_FRAME_MAX,
@@ -97,6 +100,7 @@ void datanode_stop(datanode **self)
         return;
     folder *end = node->folders + node->folder_count;
     node->stopping = true;
+    watchdog_stop(&node->watchdog);
     reporter_stop(node->reporter);
     reactor_stop(node->reactor);
     courier_stop(node->courier);

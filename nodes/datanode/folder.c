@@ -1,5 +1,6 @@
 #include "nodes/datanode/folder.h"
 
+#include "nodes/datanode/timed_disk.h"
 #include "src/base/text.h"
 
 /* Room to compact the largest volume: a whole one, with its heads and its index. */
@@ -8,7 +9,7 @@ enum { RESERVE_SHARE = 16 };
 
 void folder_init(folder *self, disk *storage, uint64_t capacity_bytes)
 {
-    *self = (folder){.disk = storage, .capacity_bytes = capacity_bytes};
+    *self = (folder){.disk = timed_disk_new(storage), .capacity_bytes = capacity_bytes};
     pthread_mutex_init(&self->compacting, NULL);
     pthread_mutex_init(&self->lock, NULL);
 }

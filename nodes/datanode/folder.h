@@ -13,16 +13,18 @@ typedef enum {
     FOLDER_BLANK, /* no identity and no volumes: new, wiped or not mounted */
     FOLDER_LOST,  /* volumes, but no identity */
     FOLDER_FAILED,
+    FOLDER_HUNG, /* until its disk answers again */
     FOLDER_SERVING,
 } folder_state;
 
 typedef struct {
-    disk *disk;
+    disk *disk;                            /* a timed disk */
     uint64_t capacity_bytes;               /* 0: the whole disk */
     _Atomic uint64_t used_bytes;           /* by the replicas in the catalog */
     _Atomic unsigned filling;              /* how many of them are open or being mended */
     _Atomic uint64_t mirror_reserve_bytes; /* for the copy of the metadata to grow in */
     _Atomic folder_state state;
+    atomic_bool hanging;        /* a call to its disk is overdue. Only the watchdog changes this */
     pthread_mutex_t compacting; /* the reserve has room for one compaction at a time */
 
     struct keeper *keeper;

@@ -172,8 +172,8 @@ static void do_round(keeper *self, unsigned chores)
     if (home->state == FOLDER_SERVING) {
         (void)refresh(self, chores & CHORE_TEST, NULL);
         (void)folder_measure(home, NULL);
-    } else if (home->state != FOLDER_FAILED && !(chores & CHORE_STOP)) {
-        /* Its disk may have been mounted since. */
+    } else if (home->state != FOLDER_FAILED && !home->hanging && !(chores & CHORE_STOP)) {
+        /* Its disk may have been mounted since, or have come to life. */
         if (open_folder(self, &error) != SHOAL_OK)
             take_out(self, FOLDER_FAILED, &error);
         if (home->state == FOLDER_BLANK && chores & CHORE_ADOPT && adopt(self, &error) != SHOAL_OK)
@@ -285,6 +285,8 @@ shoal_status keeper_remember(keeper *self, shoal_error *error)
 
 shoal_status keeper_adopt(keeper *self, shoal_error *error)
 {
+    if (self->home->hanging)
+        return error_set(error, SHOAL_IO, "the disk of %s does not answer", self->path.text);
     shoal_error cause;
     pthread_mutex_lock(&self->lock);
     shoal_status status = self->home->state == FOLDER_SERVING ? SHOAL_OK : adopt(self, &cause);

@@ -7,6 +7,7 @@
  *     menders      mend orders, which may take minutes and wait for other nodes
  *     mirror       the copy of the NameNode's metadata
  *     courier      calls to other DataNodes
+ *     watchdog     takes a disk that hangs out of service
  *     reporter     heartbeats, which wait for none of the above
  */
 #pragma once
@@ -25,6 +26,7 @@ typedef struct {
     size_t folder_count;
     struct courier *courier;
     struct reporter *reporter;
+    struct watchdog *watchdog;
     work_pool *checkers; /* for mends of the index alone, which must not queue behind the others */
     work_pool *menders;
     work_pool *mirror;

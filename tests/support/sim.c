@@ -222,7 +222,7 @@ static bool deliver(sim *self, sim_event *event)
     const shoal_error *failure = event->failure.status == SHOAL_OK ? NULL : &event->failure;
     bool alive = member && member->running && member->incarnation == event->incarnation;
     errand *task = event->task;
-    if (alive && member->frozen) {
+    if (alive && (member->frozen || (member->hangs && event->op == &op_mend))) {
         if (task && self->now_us > task->sent_us + task->timeout_us) {
             event->task = NULL;
             errands_finish(self->map, task, NULL, &(shoal_error){SHOAL_TIMEOUT, "no answer"});

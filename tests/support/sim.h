@@ -47,6 +47,8 @@ typedef struct {
     char rack[16];
     uint64_t capacity_bytes;
     bool refuses_mends;
+    bool hangs;    /* no mend ends, though heartbeats go on */
+    bool has_hung; /* and they say that its disk is out of service */
 
     /* On its disk. */
     uint64_t id;

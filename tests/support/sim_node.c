@@ -157,7 +157,9 @@ heartbeat_item sim_node_compose(sim_node *self, arena *memory)
     disk_report *disk = arena_new(memory, sizeof *disk);
     *disk = (disk_report){.id = self->disk,
                           .path = bytes_of("/data"),
-                          .problem = bytes_of(self->disk ? NULL : "no identity"),
+                          .problem = bytes_of(self->has_hung ? "it hangs"
+                                              : self->disk   ? NULL
+                                                             : "no identity"),
                           .total_bytes = self->capacity_bytes,
                           .free_bytes = free_bytes(self),
                           .used_bytes = self->chunks * SIM_CHUNK_BYTES,

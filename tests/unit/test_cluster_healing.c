@@ -387,6 +387,23 @@ static void replaced_copy_saves_a_volume_whose_others_were_lost(void **state)
     assert_int_equal(sim_lost_slots(world, subject), 0);
 }
 
+static void mend_on_a_disk_that_hangs_does_not_hold_up_the_repair(void **state)
+{
+    sim *world = sim_begin(state, 4);
+    sim_fill(world, 1);
+    sim_volume *subject = sim_sealed_volume(world, 0);
+    sim_node *holder = sim_holder(world, subject->id, 0);
+    sim_node_kill(holder);
+    holder->hangs = true;
+    sim_node_start(holder);
+    sim_run(world, 10000);
+    assert_true(sim_status(world).under_replicated > 0);
+
+    holder->has_hung = true;
+    SIM_UNTIL(world, 30000, sim_status(world).under_replicated == 0);
+    assert_int_equal(sim_good_copies(world, subject), 4);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -410,6 +427,7 @@ int main(void)
         SIM_TEST(drain_that_cannot_finish_is_refused),
         SIM_TEST(drain_keeps_the_source_while_the_target_is_away),
         SIM_TEST(replaced_copy_saves_a_volume_whose_others_were_lost),
+        SIM_TEST(mend_on_a_disk_that_hangs_does_not_hold_up_the_repair),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -5,6 +5,8 @@
 
 #include <errno.h>
 
+#include <unistd.h>
+
 enum { V = 1, SIZE = 1000, SLOTS = 12 };
 
 #define EXPECT(call, status) ASSERT_STATUS(call, status, &r->error)
@@ -265,6 +267,74 @@ static void reads_go_on_during_a_compaction_and_a_drop_ends_it(void **state)
     assert_int_equal(fake_disk_file_count(storage), IDENTITY_COPIES);
 }
 
+/* The next rename waits, once it has been done, until `paused` is cleared. */
+static struct {
+    const disk_calls *usual;
+    atomic_bool paused;
+} renaming;
+
+static int rename_and_pause(disk *self, const char *from, const char *to)
+{
+    int result = renaming.usual->rename(self, from, to);
+    for (renaming.paused = true; renaming.paused;)
+        usleep(1000);
+    return result;
+}
+
+static void folder_that_leaves_and_returns_as_a_compaction_ends_keeps_the_replica(void **state)
+{
+    rig *r = *state;
+    static disk_calls pausing;
+    fake_disk *storage = r->nodes[0].disks[0];
+    disk *folder = fake_disk_folder(storage);
+    pausing = *(renaming.usual = folder->calls);
+    pausing.rename = rename_and_pause;
+    folder->calls = &pausing;
+    rig_start(r, 0);
+    rig_fill(r, 0, V, SLOTS, SIZE);
+    mend_item item = rig_mend_item(r, 0, V, SLOTS, 2);
+    item.compact = true;
+    rig_pending compaction;
+    rig_send(r, 0, &op_mend, &item, NULL, &compaction);
+    WAIT_UNTIL((rig_turn(r), renaming.paused));
+
+    buffer identity = fake_disk_get(storage, "identity-1");
+    ASSERT_OK(disk_remove(folder, "identity-1", &r->error), &r->error);
+    ASSERT_OK(disk_remove(folder, "identity-2", &r->error), &r->error);
+    WAIT_UNTIL(!rig_heard(r, 0).serving[0]);
+    fake_disk_put(storage, "identity-1", buffer_bytes(&identity));
+    buffer_free(&identity);
+    WAIT_UNTIL(rig_heard(r, 0).serving[0]);
+    renaming.paused = false;
+    EXPECT(rig_await(&compaction), SHOAL_NOT_FOUND);
+
+    rig_cut_power(r, 0);
+    rig_start(r, 0);
+    expect_readable(r, 0, SLOTS, 2, SIZE);
+}
+
+static void disk_that_hangs_is_out_of_service_until_it_answers(void **state)
+{
+    rig *r = *state;
+    fake_disk *storage = r->nodes[0].disks[0];
+    r->nodes[0].settings.disk_timeout_ms = 1000;
+    rig_start(r, 0);
+    rig_fill(r, 0, V, SLOTS, SIZE);
+    mend_item item = rig_mend_item(r, 0, V, SLOTS, 2);
+    item.compact = true;
+    rig_pending compaction;
+    fake_disk_hold_syncs(storage, true);
+    rig_send(r, 0, &op_mend, &item, NULL, &compaction);
+    WAIT_UNTIL((rig_turn(r), !rig_heard(r, 0).serving[0]));
+    assert_true(fake_disk_sync_is_waiting(storage));
+    EXPECT(rig_read(r, 0, V, 0, SIZE), SHOAL_NOT_FOUND);
+
+    fake_disk_hold_syncs(storage, false);
+    assert_int_not_equal(rig_await(&compaction), SHOAL_OK);
+    WAIT_UNTIL(rig_heard(r, 0).serving[0]);
+    expect_readable(r, 0, SLOTS, 2, SIZE);
+}
+
 /* Node 0 has a damaged chunk to fetch from node 1, and then half of its slots to drop. */
 static bool mend_with_fault(rig *r, unsigned step, int code, bool for_good)
 {
@@ -316,6 +386,8 @@ int main(void)
         RIG_TEST(copy_goes_to_a_disk_that_it_fits_on),
         RIG_TEST(replica_that_is_in_the_way_of_a_copy_is_reported_again),
         RIG_TEST(compaction_works_on_a_disk_that_is_full),
+        RIG_TEST(folder_that_leaves_and_returns_as_a_compaction_ends_keeps_the_replica),
+        RIG_TEST(disk_that_hangs_is_out_of_service_until_it_answers),
         RIG_TEST(reads_go_on_during_a_compaction_and_a_drop_ends_it),
         RIG_TEST(repair_and_compaction_lose_nothing_whichever_call_fails),
     };

@@ -209,13 +209,25 @@ void errands_finish(atlas *map, errand *task, const void *result, const shoal_er
     errand_free(task);
 }
 
-void errands_cancel(atlas *map, node *member)
+static void cancel_each(atlas *map, node *member, const operation *only)
 {
     for (errand *task = TAILQ_FIRST(&member->errands), *next; task; task = next) {
         next = TAILQ_NEXT(task, link);
+        if (only && task->call.op != only)
+            continue;
         map->ports.cancel(map->ports.context, task);
         detach(map, task);
         give_back_verify(task);
         errand_free(task);
     }
+}
+
+void errands_cancel(atlas *map, node *member)
+{
+    cancel_each(map, member, NULL);
+}
+
+void errands_cancel_mends(atlas *map, node *member)
+{
+    cancel_each(map, member, &op_mend);
 }

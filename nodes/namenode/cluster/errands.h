@@ -59,5 +59,6 @@ void errands_probe(atlas *map, node *member);
 void errands_finish(atlas *map, errand *task, const void *result, const shoal_error *failure);
 
 void errands_cancel(atlas *map, node *member);
+void errands_cancel_mends(atlas *map, node *member);
 
 peer_list errands_listed_peers(const volume *subject, arena *memory);

@@ -102,6 +102,7 @@ static void add_disk(node *member, const disk_report *disk)
 static void hear_disks(atlas *map, node *member, const heartbeat_item *beat)
 {
     uint64_t previous_set = member->disk_set;
+    uint32_t previous_count = member->disks;
     member->disks = member->fullest_disk_percent = 0;
     member->disk_set = member->largest_free_bytes = 0;
     member->total_bytes = member->free_bytes = member->used_bytes = 0;
@@ -114,6 +115,10 @@ static void hear_disks(atlas *map, node *member, const heartbeat_item *beat)
     }
     if (member->disk_set == previous_set || !member->registered)
         return;
+    /* One on a disk that hangs would hold its volume, and we do not know which disk a copy chose.
+     */
+    if (member->disks < previous_count)
+        errands_cancel_mends(map, member);
     replica *copy;
     TAILQ_FOREACH (copy, &member->replicas, node_link)
         if (copy->state != REPLICA_ABSENT && !is_in_service(beat, copy->disk))
