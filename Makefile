@@ -4,6 +4,9 @@
 BUILD ?= $(if $(SANITIZE),build/sanitize,build)
 CFLAGS ?= $(if $(SANITIZE),-O1,-O2) -g
 
+VERSION := $(shell sed -n 's/^.define SHOAL_VERSION "\(.*\)"/\1/p' include/shoal.h)
+SONAME := libshoal.so.$(firstword $(subst ., ,$(VERSION)))
+
 # msgpack-c changed its pkg-config name in 6.0.
 MSGPACK := $(shell pkg-config --exists msgpack-c 2>/dev/null && echo msgpack-c || echo msgpack)
 LIB_PACKAGES := libzmq $(MSGPACK) libisal inih libsodium libxxhash libutf8proc
@@ -19,7 +22,7 @@ LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I. -Iinclude \
 	$(filter -I%,$(shell pkg-config --cflags $(LIB_PACKAGES) 2>/dev/null))
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(SANITIZERS) -pthread -fPIC -fvisibility=hidden \
 	-fno-omit-frame-pointer -MMD -MP $(CPPFLAGS) $(CFLAGS)
-LINK = $(CC) $(SANITIZERS) -pthread $(CFLAGS) $(LDFLAGS)
+LINK = $(CC) $(SANITIZERS) -pthread -Wl,-z,relro,-z,now $(CFLAGS) $(LDFLAGS)
 
 sources = $(sort $(shell find $(1) -name '*.c' 2>/dev/null))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
@@ -65,10 +68,14 @@ $(BUILD)/bin/shoal $(BUILD)/bin/shoald:
 	@echo "  LINK $@"
 	@$(LINK) $^ $(call libraries,$(PACKAGES)) -o $@
 
-$(BUILD)/lib/libshoal.so: $(LIB_OBJECTS)
+$(BUILD)/lib/libshoal.so.$(VERSION): $(LIB_OBJECTS)
 	@mkdir -p $(@D)
 	@echo "  LINK $@"
-	@$(LINK) -shared $^ $(call libraries,$(LIB_PACKAGES)) -o $@
+	@$(LINK) -shared -Wl,-soname,$(SONAME) $^ $(call libraries,$(LIB_PACKAGES)) -o $@
+
+$(BUILD)/lib/libshoal.so: $(BUILD)/lib/libshoal.so.$(VERSION)
+	@ln -sf $(<F) $(@D)/$(SONAME)
+	@ln -sf $(SONAME) $@
 
 # One object with our inner names made local, so that they cannot clash with the program's.
 $(BUILD)/lib/libshoal.a: $(LIB_OBJECTS)
@@ -83,6 +90,7 @@ clean:
 	rm -rf build
 
 include tests/tests.mk
+include configs/install/install.mk
 include broker/dashboard/dashboard.mk
 include tests/chaos/chaos.mk
 include tests/fuzz/fuzz.mk

@@ -49,6 +49,8 @@ $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(SUPPORT_ARCHIVE) $(CLI_ARCHIVE) $(SER
 # Tests with real processes run the programs of their own build.
 $(filter-out $(UNIT_TESTS),$(TEST_PROGRAMS)): | $(BUILD)/bin/shoald $(BUILD)/bin/shoal
 
+$(BUILD)/tests/cluster/test_package: | all
+
 test:
 	@$(INSTALL_PACKAGES) build test
 	@$(MAKE) $(IN_PARALLEL) run-tests
@@ -65,7 +67,7 @@ demo: packages
 
 # ---- Linters ----
 
-PROJECT_FILES := $(shell find .ci broker client include nodes src tests -name node_modules -prune \
+PROJECT_FILES := $(shell find .ci broker client configs include nodes src tests -name node_modules -prune \
 	-o -name __pycache__ -prune -o -type f -print 2>/dev/null)
 C_FILES := $(filter %.c %.h,$(PROJECT_FILES))
 PYTHON_FILES := $(filter %.py,$(PROJECT_FILES))

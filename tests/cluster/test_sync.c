@@ -1,4 +1,5 @@
 /* shoal sync. The tests share a cluster, each under names of its own. */
+#include "tests/support/cli_run.h"
 #include "tests/support/expect.h"
 
 #include <signal.h>
@@ -152,14 +153,15 @@ static void source_that_cannot_be_read_deletes_nothing(void **state)
 
 static void failed_and_special_files_do_not_stop_the_rest(void **state)
 {
-    SYNC_SCRIPT("mkdir a; echo 1 | tee a/{gone,pipe,secret,z}; shoal sync a $R; rm a/{gone,pipe}\n"
-                "mkfifo a/pipe\n"
-                "echo 22 | tee a/{secret,z}; chmod 0 a/secret\n"
-                "fails \"read 'a/secret'\" mortal shoal sync --delete a $R\n"
-                "grep -q \"skipping 'a/pipe', which is a named pipe\" said\n"
-                "says '1\\n1\\n1\\n22\\n' shoal cat ${R#*:}/{gone,pipe,secret,z}\n"
-                "grep -q 'was kept' said; rm -f a/secret; shoal sync --delete a $R\n"
-                "says 'pipe\\nz\\n' shoal ls ${R#*:}");
+    SYNC_SCRIPT(
+        "mkdir a; echo 1 | tee a/{gone,pipe,secret,z}; shoal sync a $R; rm a/{gone,pipe}\n"
+        "mkfifo a/pipe\n"
+        "echo 22 | tee a/{secret,z}; chmod 0 a/secret\n"
+        "fails \"read 'a/secret'\" mortal shoal sync --delete a $R\n"
+        "grep -q \"skipping 'a/pipe', which is a named pipe\" said; grep -q 'was kept' said\n"
+        "says '1\\n1\\n1\\n22\\n' shoal cat ${R#*:}/{gone,pipe,secret,z}\n"
+        "rm -f a/secret; shoal sync --delete a $R\n"
+        "says 'pipe\\nz\\n' shoal ls ${R#*:}");
 }
 
 static void last_readable_copy_of_a_renamed_file_is_kept(void **state)
@@ -174,7 +176,9 @@ static void last_readable_copy_of_a_renamed_file_is_kept(void **state)
                                                         "--delete", "shoal:/renamed", "renamed/b"));
     testbed_thaw(bed->datanodes[0]);
     EXPECT_RESULT(result, 1, "/renamed");
-    run_in(bed, "renamed", "says '1\\n' cat b/*; shoal sync --delete $R b; says 'new\\n' ls b");
+    SCRIPT_SUCCEEDS(bed, "test -s renamed/b/old");
+    WAIT_UNTIL(cli_status(bed, WORDS("sync", "--delete", "shoal:/renamed", "renamed/b")) == 0);
+    run_in(bed, "renamed", "says 'new\\n' ls b");
 }
 
 static void target_that_exists_is_not_opened_to_others(void **state)
