@@ -106,7 +106,9 @@ static void on_failure(reporter *self, const shoal_error *error)
     /* The NameNode may have missed some changes, and a registration replaces them all. */
     self->must_register = true;
     self->failing = true;
-    send_after(self, expired && !self->item.first ? 0 : RETRY_US);
+    /* After a lost connection the next call waits for a NameNode, which is pause enough. */
+    bool lost = self->call.sent && !self->call.answered && error->status == SHOAL_UNAVAILABLE;
+    send_after(self, lost || (expired && !self->item.first) ? 0 : RETRY_US);
 }
 
 static void instruct_keepers(reporter *self, const heartbeat_result *answer)

@@ -71,6 +71,19 @@ static void cluster_is_whole_when_up_returns_and_gone_when_down_does(testbed *be
     SCRIPT_SUCCEEDS(bed, "test -z \"$(find c -name '*.pid')\"; shoal down c | grep Nothing");
 }
 
+static void s3_key_is_private_lasts_and_opens_the_dashboard(testbed *bed)
+{
+    reserve(bed);
+    SCRIPT_SUCCEEDS(bed, "umask 0; url=http://127.0.0.1:$((PORT + 2))\n"
+                         "shoal up c -d --datanodes 1 --port $PORT 2>said; . c/s3.env\n"
+                         "grep -qF \"S3 is at $url and the dashboard at $url/_shoal/\" said\n"
+                         "test -z \"$(find c/s3.env c/s3-keys -perm /077)\"\n"
+                         "shoal down c; rm c/broker.conf; shoal up c -d 2>>said\n"
+                         "test -z \"$(grep -lF $AWS_SECRET_ACCESS_KEY said c/*.log c/*.conf)\"\n"
+                         "curl -fsS --noproxy '*' -u $AWS_ACCESS_KEY_ID:$AWS_SECRET_ACCESS_KEY "
+                         "$url/_shoal/metrics");
+}
+
 static void foreground_outlives_a_server_and_stops_all_on_ctrl_c(testbed *bed)
 {
     port first = reserve(bed);
@@ -132,6 +145,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TESTBED_TEST(cluster_is_whole_when_up_returns_and_gone_when_down_does),
+        TESTBED_TEST(s3_key_is_private_lasts_and_opens_the_dashboard),
         TESTBED_TEST(foreground_outlives_a_server_and_stops_all_on_ctrl_c),
         TESTBED_TEST(another_cluster_on_the_port_is_left_alone),
         TESTBED_TEST(edited_config_is_obeyed_or_refused_in_the_servers_words),

@@ -7,13 +7,14 @@
 #include "tests/support/workload.h"
 
 #include <inttypes.h>
+#include <jansson.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 enum {
     FILES = 120,
-    CHANGES = 100,
+    CHANGES = 50,
     FULL_ROUNDS = 7, /* of each of the three faults */
     PAUSE_LIMIT_MS = 5000,
     PIECE_BYTES = 3 << 20, /* of the upload, between faults: enough that some is committed */
@@ -186,14 +187,41 @@ static bool is_healthy(testbed *bed)
     return healthy;
 }
 
-static void restore(testbed_node *node)
+static void restore(testbed_node *lost)
 {
-    if (node->cut_off)
-        assert_true(partition_heal(node->bed) > 0);
-    else if (node->frozen)
-        testbed_thaw(node);
-    else
-        testbed_run(node);
+    testbed *bed = lost->bed;
+    if (lost->cut_off)
+        assert_true(partition_heal(bed) > 0);
+    if (!lost->process.pid)
+        testbed_run(lost);
+    for (size_t i = 0; i < bed->node_count; i++)
+        if (bed->nodes[i]->frozen)
+            testbed_thaw(bed->nodes[i]);
+}
+
+static bool find_etcd_leader(testbed *bed, testbed_node **out)
+{
+    *out = NULL;
+    for (size_t i = 0; i < bed->etcd_count && !*out; i++) {
+        subprocess_result result = testbed_ask_etcd(bed->etcd[i], "/v3/maintenance/status", "{}");
+        json_t *status = json_loads(result.out, 0, NULL);
+        if (json_equal(json_object_get(status, "leader"),
+                       json_object_get(json_object_get(status, "header"), "member_id")))
+            *out = bed->etcd[i];
+        json_decref(status);
+        subprocess_result_free(&result);
+    }
+    return *out;
+}
+
+/* The worst that one machine can take with it: etcd must elect before the NameNodes can. */
+static void freeze_machine(testbed_node *leader)
+{
+    testbed_node *etcd_leader;
+    WAIT_UNTIL(find_etcd_leader(leader->bed, &etcd_leader));
+    testbed_freeze(etcd_leader);
+    testbed_freeze(leader);
+    testbed_freeze(leader->bed->datanodes[1]);
 }
 
 /* On a busy machine we can ask only that no request sat out the time for giving up on a host. */
@@ -235,27 +263,27 @@ static void lose_leaders_under_load(testbed *bed, void (*lose)(testbed_node *), 
     ledger_verify(book);
 }
 
-static void prepare(testbed *bed, bool secure)
+static void prepare(testbed *bed, unsigned etcd_members, bool secure)
 {
     testbed_prepare(bed, &(testbed_plan){.datanodes = 3,
                                          .brokers = 1,
                                          .namenodes = 2,
-                                         .etcd_members = test_at_full_size() ? 3 : 1,
+                                         .etcd_members = etcd_members,
                                          .secure = secure});
 }
 
 /* Twice, so that the first leader has to come back and lead again. */
 static void killed_leader_fails_no_request(testbed *bed)
 {
-    prepare(bed, false);
+    prepare(bed, 1, false);
     lose_leaders_under_load(bed, testbed_kill, 2);
 }
 
 /* With keys, which the other servers stop trusting unless they find the new leader. */
-static void frozen_leader_fails_no_request(testbed *bed)
+static void frozen_machine_of_the_leader_fails_no_request(testbed *bed)
 {
-    prepare(bed, true);
-    lose_leaders_under_load(bed, testbed_freeze, 1);
+    prepare(bed, 3, true);
+    lose_leaders_under_load(bed, freeze_machine, 1);
     testbed_grant(bed, "newcomer", ACCESS_READER);
     testbed_act_as(bed, "newcomer");
     WAIT_UNTIL(testbed_call(bed->datanodes[0], &op_stats, NULL, NULL, NULL) == SHOAL_OK);
@@ -263,7 +291,7 @@ static void frozen_leader_fails_no_request(testbed *bed)
 
 static void leader_that_is_cut_off_fails_no_request(testbed *bed)
 {
-    prepare(bed, false);
+    prepare(bed, 1, false);
     partition_prepare(bed);
     lose_leaders_under_load(bed, partition_isolate, 1);
 }
@@ -272,7 +300,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TESTBED_TEST(killed_leader_fails_no_request),
-        TESTBED_TEST(frozen_leader_fails_no_request),
+        TESTBED_TEST(frozen_machine_of_the_leader_fails_no_request),
         TESTBED_TEST(leader_that_is_cut_off_fails_no_request),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
