@@ -58,10 +58,13 @@ static const gauge node_gauges[] = {
 };
 
 static const gauge disk_gauges[] = {
-    {"shoal_node_used_bytes", NODE(used_bytes), 1, "Disk space that its volumes take."},
     {"shoal_node_free_bytes", NODE(free_bytes), 1, "Disk space left."},
     {"shoal_node_capacity_bytes", NODE(total_bytes), 1, "The size of its disks."},
     {"shoal_node_fullest_disk_ratio", NODE(fullest_disk_percent), 100, "How full, from 0 to 1."},
+};
+
+static const gauge datanode_gauges[] = {
+    {"shoal_node_used_bytes", NODE(used_bytes), 1, "Disk space that its volumes take."},
     {"shoal_node_volumes", NODE(volumes), 1, "Volumes that it holds."},
 };
 
@@ -156,6 +159,11 @@ static bool has_disks(const health_node *node)
     return node->total_bytes > 0;
 }
 
+static bool is_datanode(const health_node *node)
+{
+    return bytes_equal(node->role, bytes_of("datanode"));
+}
+
 static bool is_standby(const health_node *node)
 {
     return bytes_equal(node->duty, bytes_of("standby"));
@@ -211,5 +219,6 @@ void metrics_write(buffer *out, const health_report *report)
                     "1 if it has one, such as a failed disk.");
     write_node_gauges(out, report, node_gauges, COUNT_OF(node_gauges), is_any);
     write_node_gauges(out, report, disk_gauges, COUNT_OF(disk_gauges), has_disks);
+    write_node_gauges(out, report, datanode_gauges, COUNT_OF(datanode_gauges), is_datanode);
     write_node_gauges(out, report, standby_gauges, COUNT_OF(standby_gauges), is_standby);
 }

@@ -81,7 +81,8 @@ class Interfaces:
                     stderr=pipe,
                 )
                 loads.append(stack.enter_context(load))
-            return _run_together(loads)
+            took_s = _run_together(loads)
+        return took_s
 
     # ---- The broker, from Python
 
@@ -105,7 +106,7 @@ class Interfaces:
 
     def python(self, steps: Sequence[Step]) -> float:
         try:
-            return seconds_for(lambda: [self._python_step(step) for step in steps])
+            return _one_by_one(self._python_step, steps)
         except shoal.ShoalError as error:
             raise BenchError(str(error)) from error
 
@@ -163,7 +164,7 @@ class Interfaces:
 
     def command(self, steps: Sequence[Step]) -> float:
         """A process for each step."""
-        return seconds_for(lambda: [self._command_step(step) for step in steps])
+        return _one_by_one(self._command_step, steps)
 
     def command_copies(self, steps: Sequence[Step]) -> float:
         """One `put -r` or `get -r` of the top-level directory, which holds just these files."""
@@ -190,6 +191,10 @@ _inherited: list[Interfaces] = []  # in a forked worker, its parent's
 
 def _python_share(steps: Sequence[Step]) -> float:
     return _inherited[0].python(steps)
+
+
+def _one_by_one(take: Callable[[Step], None], steps: Sequence[Step]) -> float:
+    return seconds_for(lambda: list(map(take, steps)))
 
 
 def _run_together(loads: Sequence["subprocess.Popen[bytes]"]) -> float:

@@ -98,12 +98,14 @@ class Cluster:
     @contextlib.contextmanager
     def writing(self, size_bytes: int, in_flight: int) -> Iterator[None]:
         """Another client writes as fast as it can, from before this begins until it ends."""
-        before = self.status()["files"]
+        before = int(self.status()["files"])
         command = self.bench_command(size_bytes, in_flight, 3600)
         quiet = subprocess.DEVNULL
         with subprocess.Popen(command, env=self.env, stdout=quiet, stderr=quiet) as load:
             try:
-                wait_until("the writes have begun", lambda: self.status()["files"] > before, 0.01)
+                wait_until(
+                    "the writes have begun", lambda: int(self.status()["files"]) > before, 0.01
+                )
                 yield
                 if load.poll() is not None:
                     raise BenchError("the writes ended early")

@@ -1,7 +1,7 @@
 // Asks for the cluster's health every second, and shows it.
 
 import { ask } from "./broker.js";
-import { byId, setSentences, setText, terms, update } from "./dom.js";
+import { byId, prose, setSentences, setText, terms, update } from "./dom.js";
 import * as format from "./format.js";
 import { addSample } from "./graphs.js";
 import { showNodes } from "./nodes.js";
@@ -15,9 +15,8 @@ let repairBytes = 0; // the most that this repair has had left
 function showHealth(health, summary, advice, problems) {
   byId("health").className = `card ${TONES[health] ?? "bad"}`;
   document.title = health === "ok" ? "Shoal" : `Shoal: ${health}`;
-  setText(byId("summary"), summary);
-  setText(byId("advice"), advice);
-  setSentences(byId("problems"), problems);
+  update(byId("verdict"), [prose("h2", summary), prose("p", advice ?? "")]);
+  setSentences(byId("problems"), "Also", problems);
 }
 
 function metadataCopy({ metadata_copies: copies, metadata_lag_ms: lagMs }) {
@@ -58,7 +57,7 @@ function showRepair({ repair, volumes }) {
     stuck.length
   );
   setText(byId("repair-text"), repairSentence(repair));
-  setSentences(byId("stuck"), stuck);
+  setSentences(byId("stuck"), "Stuck", stuck);
   Object.assign(byId("repair-progress"), {
     hidden: repairBytes === 0,
     max: repairBytes || 1,
@@ -68,7 +67,7 @@ function showRepair({ repair, volumes }) {
 
 function showReport(report) {
   const paused =
-    report.reclaim_paused && "Reclaiming is paused since a recovery: run shoal reclaim resume.";
+    report.reclaim_paused && "reclaiming is paused since a recovery: run `shoal reclaim resume`.";
   heardAt = new Date();
   showHealth(report.health, report.summary, report.advice, [...(report.problems ?? []), paused]);
   showTotals(report);

@@ -34,10 +34,16 @@ export function update(parent, children) {
   });
 }
 
-export function setSentences(list, sentences) {
+// The cluster's sentences have commands and settings in backquotes.
+export function prose(tag, sentence) {
+  const parts = sentence.split(/`([^`]*)`/);
+  return element(tag, {}, ...parts.map((part, at) => (at % 2 ? element("code", {}, part) : part)));
+}
+
+export function setSentences(list, label, sentences) {
   update(
     list,
-    sentences.filter(Boolean).map((sentence) => element("li", {}, sentence)),
+    sentences.filter(Boolean).map((sentence) => prose("li", `${label}: ${sentence}`)),
   );
 }
 

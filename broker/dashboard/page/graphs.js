@@ -4,6 +4,8 @@ import { byId, element, setText } from "./dom.js";
 import * as format from "./format.js";
 
 const SPAN_MS = 120_000;
+const FIRST_SPAN_MS = 20_000; // it grows from this, so that a new page soon shows a shape
+const WIDTH = 1000;
 const GAP_MS = 6000; // samples further apart than this are not joined
 const HEIGHT = 100;
 
@@ -38,7 +40,7 @@ class Graph {
   constructor(title, field, combine, show) {
     Object.assign(this, { field, combine, show });
     const plot = svg("svg", {
-      viewBox: `${-SPAN_MS / 100} ${-HEIGHT - 4} ${SPAN_MS / 100} ${HEIGHT + 6}`,
+      viewBox: `${-WIDTH} ${-HEIGHT - 4} ${WIDTH} ${HEIGHT + 6}`,
       preserveAspectRatio: "none",
       "aria-hidden": true,
     });
@@ -54,12 +56,13 @@ class Graph {
     this.samples = [...this.samples.filter(({ at }) => now - at < SPAN_MS), { at: now, value }];
     const peak = largest(this.samples.map((sample) => sample.value ?? 0));
     setText(this.latest, this.show(value));
-    setText(this.peak, `peak ${this.show(peak)} in 2 min`);
-    this.draw(now, peak || 1);
+    const spanMs = Math.max(now - this.samples[0].at, FIRST_SPAN_MS);
+    setText(this.peak, `peak ${this.show(peak)} in ${Math.round(spanMs / 1000)} s`);
+    this.draw(now, spanMs, peak || 1);
   }
 
-  draw(now, top) {
-    const x = ({ at }) => ((at - now) / 100).toFixed(1);
+  draw(now, spanMs, top) {
+    const x = ({ at }) => ((WIDTH * (at - now)) / spanMs).toFixed(1);
     const point = (sample) => `${x(sample)} ${((-HEIGHT * sample.value) / top).toFixed(1)}`;
     const runs = runsOf(this.samples);
     const line = (run) => `M${point(run[0])}L${run.map(point).join(" ")}`;

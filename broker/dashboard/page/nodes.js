@@ -38,8 +38,15 @@ function diskCell(node) {
     value: percent,
     title: `The fullest disk is ${percent}% full`,
   });
-  const room = `${format.size(node.used_bytes)} used, ${format.size(node.free_bytes)} free`;
-  return element("td", {}, gauge, faint(room));
+  const used =
+    node.role === "datanode" &&
+    element("span", { className: "wide" }, `${format.size(node.used_bytes)} used, `);
+  return element(
+    "td",
+    {},
+    gauge,
+    element("div", { className: "faint" }, used, `${format.size(node.free_bytes)} free`),
+  );
 }
 
 function row(node) {
@@ -52,7 +59,7 @@ function row(node) {
     diskCell(node),
     figure(node.role === "datanode" && format.count(node.volumes), "wide"),
     figure(format.count(node.requests_per_s)),
-    figure(format.microseconds(node.p99_us), "wide"),
+    figure(format.microseconds(node.p99_us || null), "wide"),
     figure(format.milliseconds(node.uptime_ms), "wide"),
   );
 }
