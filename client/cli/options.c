@@ -17,7 +17,7 @@ const command_option global_options[] = {
     {"config", 0, OPTION_TEXT, offsetof(invocation, config), "FILE",
      .help = "the client's config file (default: $SHOAL_CONFIG)"},
     {"namenode", 0, OPTION_TEXT, offsetof(invocation, namenode), "HOST:PORT",
-     .help = "the NameNode's address, overriding the config file"},
+     .help = "the NameNodes, with commas, overriding the config"},
     {"json", 0, OPTION_FLAG, offsetof(invocation, json), .help = "print JSON, for scripts"},
     {"help", 'h', OPTION_FLAG, offsetof(invocation, help), .help = "show this help"},
     {"version", 0, OPTION_FLAG, offsetof(invocation, version), .help = "show the version"},

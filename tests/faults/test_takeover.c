@@ -15,7 +15,7 @@
 enum {
     FILES = 120,
     CHANGES = 50,
-    FULL_ROUNDS = 7, /* of each of the three faults */
+    FULL_ROUNDS = 5, /* of each of the four faults */
     PAUSE_LIMIT_MS = 5000,
     PIECE_BYTES = 3 << 20, /* of the upload, between faults: enough that some is committed */
     BATONS = 4,
@@ -279,6 +279,12 @@ static void killed_leader_fails_no_request(testbed *bed)
     lose_leaders_under_load(bed, testbed_kill, 2);
 }
 
+static void frozen_leader_fails_no_request(testbed *bed)
+{
+    prepare(bed, 1, false);
+    lose_leaders_under_load(bed, testbed_freeze, 1);
+}
+
 /* With keys, which the other servers stop trusting unless they find the new leader. */
 static void frozen_machine_of_the_leader_fails_no_request(testbed *bed)
 {
@@ -300,6 +306,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TESTBED_TEST(killed_leader_fails_no_request),
+        TESTBED_TEST(frozen_leader_fails_no_request),
         TESTBED_TEST(frozen_machine_of_the_leader_fails_no_request),
         TESTBED_TEST(leader_that_is_cut_off_fails_no_request),
     };
