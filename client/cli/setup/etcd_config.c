@@ -73,6 +73,8 @@ char *etcd_member_config(const etcd_plan *self, size_t index, const char *data_d
     buffer_print(
         &text, "\n# The NameNodes speak JSON to it.\nenable-grpc-gateway: true\nenable-v2: false\n"
                "# It keeps this many of the journal's batches in memory.\nsnapshot-count: 2000\n"
+               "# Its elections must end well within the NameNodes' failover_after.\n"
+               "heartbeat-interval: 50\nelection-timeout: 500\n"
                "# A member that returns does not force an election.\npre-vote: true\n"
                "logger: zap\nlog-level: warn\n");
     return finish_text(&text);
