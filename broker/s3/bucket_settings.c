@@ -1,6 +1,7 @@
 /* What tools ask of a bucket or an object before they use it. None of it can be changed. */
 #include "broker/s3/buckets.h"
 #include "broker/s3/document.h"
+#include "broker/s3/objects.h"
 
 #define GRANTEE_BEGIN(type) \
     "<Grant><Grantee xmlns:xsi=\"http://www.w3.org/2001/XMLSchema-instance\" xsi:type=\"" type "\">"
@@ -75,12 +76,9 @@ typedef struct {
 static void on_object(s3_request *request, const shoal_result *result)
 {
     const inquiry *self = request->state;
-    if (result->status == SHOAL_OK && s3_is_object(&request->name, &result->info))
+    shoal_info object;
+    if (s3_found_object(request, result, &object))
         self->then(request, self->is_public);
-    else if (result->status == SHOAL_OK || result->status == SHOAL_NOT_A_DIRECTORY)
-        s3_fail(request, S3_NO_SUCH_KEY, "There is no such key.");
-    else
-        s3_fail_call(request, result);
 }
 
 static void on_bucket(s3_request *request, const shoal_result *result)

@@ -18,7 +18,7 @@ static void write_object(const s3_page *page, buffer *out, const shoal_info *ent
         xml_text(out, "ChecksumAlgorithm", checksum_name(checksum.kind));
         xml_text(out, "ChecksumType", checksum.type);
     }
-    xml_number(out, "Size", entry->type == SHOAL_DIRECTORY ? 0 : entry->size);
+    xml_number(out, "Size", entry->type == SHOAL_FILE ? entry->size : 0);
     if (with_owner)
         s3_write_owner(out, "Owner");
     xml_text(out, "StorageClass", "STANDARD");

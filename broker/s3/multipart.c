@@ -107,8 +107,18 @@ static bool read_wishes(s3_request *request, s3_metadata *metadata, s3_error *er
     return true;
 }
 
-void s3_create_multipart(s3_request *request)
+static void begin(s3_request *request, const shoal_result *current)
 {
+    const shoal_info *found = &current->info;
+    if (current->status != SHOAL_OK && current->status != SHOAL_NOT_FOUND) {
+        s3_fail_call(request, current);
+        return;
+    }
+    if (current->status == SHOAL_OK && found->type == SHOAL_DIRECTORY &&
+        (found->files > 0 || found->is_marker)) {
+        s3_fail(request, S3_KEY_CONFLICT, "Keys are paths in a tree, and this one is a folder.");
+        return;
+    }
     s3_metadata metadata;
     s3_error error;
     if (!read_wishes(request, &metadata, &error)) {
@@ -120,6 +130,12 @@ void s3_create_multipart(s3_request *request)
                           .attributes = metadata.items,
                           .attribute_count = metadata.count};
     s3_call(request, &call, on_begun);
+}
+
+/* A key that the tree cannot take is refused now, and not only once every part has been sent. */
+void s3_create_multipart(s3_request *request)
+{
+    s3_call(request, &(shoal_request){.op = SHOAL_STAT, .path = request->name.path}, begin);
 }
 
 static void on_aborted(s3_request *request, const shoal_result *result)

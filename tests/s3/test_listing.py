@@ -218,8 +218,11 @@ class Listings(Case):
         self.put("file", b"12345")
         self.put("folder/")
         self.cluster.shoal("put", "-", f"/{self.bucket}/other", input=b"abc")
+        folder = self.scratch()
+        (folder / "pointer").symlink_to("file")
+        self.cluster.shoal("put", "-r", f"{folder}/.", f"/{self.bucket}")
         entries = self.s3.list_objects_v2(Bucket=self.bucket, FetchOwner=True)["Contents"]
-        self.assertEqual([entry["Size"] for entry in entries], [5, 0, 3])
+        self.assertEqual([entry["Size"] for entry in entries], [5, 0, 3, 0])
         for entry in entries:
             head = self.s3.head_object(Bucket=self.bucket, Key=entry["Key"])
             self.assertEqual(entry["ETag"], head["ETag"])

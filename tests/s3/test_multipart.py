@@ -40,6 +40,12 @@ class Upload:
         kept = {name: value for name, value in reply.items() if re.match("ETag|Checksum", name)}
         return {"PartNumber": number, **kept}
 
+    def send_bare(self, number: int, body: bytes) -> Part:
+        """With no checksum, which newer versions of boto3 add by themselves."""
+        answer = self.broker.ask("PUT", f"{self.target}&partNumber={number}", body)
+        assert answer.status == 200, answer.body
+        return {"PartNumber": number, "ETag": answer.headers["ETag"]}
+
     def complete(self, *parts: Part) -> Any:
         chosen = {"Parts": list(parts)}
         return self.s3.complete_multipart_upload(**self.names, MultipartUpload=chosen)
@@ -153,6 +159,20 @@ class Joining(MultipartCase):
         assert_unknown()
         self.assertEqual(self.uploads(), [])
 
+    def test_a_key_that_the_tree_cannot_take_is_refused_at_either_end(self) -> None:
+        upload = self.begin("a")
+        part = upload.send(1, b"x")
+        self.put("a/b")
+        with self.refused(409, "KeyConflict"):
+            upload.complete(part)
+        for key in "a", "a/b/c":
+            with self.refused(409, "KeyConflict"):
+                self.begin(key)
+        with self.refused(400, "InvalidArgument"):
+            self.begin("folder/")
+        self.s3.delete_object(Bucket=self.bucket, Key="a/b")
+        upload.complete(part)
+
     def test_part_numbers_run_from_one_to_ten_thousand(self) -> None:
         upload = self.begin()
         for number in "0", "10001", "x", "":
@@ -243,7 +263,7 @@ class Checksums(MultipartCase):
                 self.assertEqual(expected, base64_of(crc32(whole)))
 
             upload = self.begin_with({**asked, "x-amz-checksum-type": "FULL_OBJECT"})
-            parts = upload.send(1, self.large), upload.send(2, b"end")
+            parts = upload.send_bare(1, self.large), upload.send_bare(2, b"end")
             wrong = base64_of(bytes(len(base64.b64decode(expected))))
             self.assert_answer(upload.complete_with({name: wrong}, *parts), 400, "BadDigest")
             self.assert_answer(upload.complete_with({name: expected}, *parts), 200)
@@ -281,13 +301,8 @@ class Listing(MultipartCase):
         upload = self.begin()
         count = 10000 if FULL else 1002
         first = upload.send(1, self.large)
-
-        def send(number: int) -> Part:
-            answer = self.broker.ask("PUT", f"{upload.target}&partNumber={number}", b"%d" % number)
-            return {"PartNumber": number, "ETag": answer.headers["ETag"]}
-
         with ThreadPoolExecutor(16) as pool:
-            rest = list(pool.map(send, range(2, count + 1)))
+            rest = list(pool.map(lambda n: upload.send_bare(n, b"%d" % n), range(2, count + 1)))
         self.assert_answer(upload.complete_with({}, first, *rest), 400, "EntityTooSmall")
         upload.complete(first, rest[-1])
         self.assertEqual(self.get("key", Range=f"bytes={5 * MIB}-"), b"%d" % count)
