@@ -179,7 +179,7 @@ static void enter_prefix(lister *self, uint64_t bucket, bytes prefix, bytes afte
         list_own_marker(self, prefix);
 
     self->depth = 0;
-    if (memchr(self->stem.data, '/', self->stem.size))
+    if (memchr(prefix.data + first.start, '/', self->stem.size))
         return; /* it leads through a directory that does not exist */
     descend(self, first.directory, first.start);
     if (starts_within)
