@@ -83,11 +83,11 @@ static void every_size_survives_restart_compaction_and_repair(testbed *bed)
 
     /* The first padding shares its volume with the small files, which are the lesser part. */
     const char *folder = bed->datanodes[0]->data_dir.text;
-    uint64_t padded = scratch_disk_bytes(folder);
+    uint64_t padded = copies_disk_bytes(folder);
     for (size_t i = 0; i < SIZES; i++)
         ledger_remove(book, bed->client, SIZES + i);
     ledger_settle_without_failures(book);
-    WAIT_UNTIL(scratch_disk_bytes(folder) < padded - 6 * (uint64_t)PADDING_SIZE);
+    WAIT_UNTIL(copies_disk_bytes(folder) < padded - 6 * (uint64_t)PADDING_SIZE);
 
     /* Every byte is then read from a copy that a repair made from a compacted one. */
     healing_lose(bed->datanodes[1]);
@@ -130,12 +130,12 @@ static void client_killed_in_an_upload_changes_nothing_and_its_bytes_are_reclaim
     buffer data = content_bytes((content){.size = SENT});
     subprocess_feed(&put, buffer_bytes(&data));
     buffer_free(&data);
-    WAIT_UNTIL(scratch_disk_bytes(folder) > STORED);
+    WAIT_UNTIL(copies_disk_bytes(folder) > STORED);
     assert_true(subprocess_running(&put));
     subprocess_kill(&put);
 
     ledger_verify(book);
-    WAIT_UNTIL(scratch_disk_bytes(folder) < LEFT);
+    WAIT_UNTIL(copies_disk_bytes(folder) < LEFT);
     ledger_verify(book);
     assert_int_equal(testbed_status(bed).files, 1);
 }

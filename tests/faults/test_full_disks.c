@@ -98,7 +98,7 @@ static void compaction_that_runs_out_of_space_loses_nothing(testbed *bed)
     testbed_launch(bed);
     ledger *book = ledger_new(bed, FILES);
     size_t count = put_until_full(bed, book);
-    uint64_t full_bytes = scratch_disk_bytes(node->data_dir.text);
+    uint64_t full_bytes = copies_disk_bytes(node->data_dir.text);
 
     /* One file stays in each volume, so that none can simply be dropped. There is room to begin
      * copying it, but not to finish. */
@@ -116,7 +116,7 @@ static void compaction_that_runs_out_of_space_loses_nothing(testbed *bed)
 
     disk_image_unfill(disk);
     disk_image_fill(disk, DISK_BYTES / 100);
-    WAIT_UNTIL(scratch_disk_bytes(node->data_dir.text) < full_bytes / 2);
+    WAIT_UNTIL(copies_disk_bytes(node->data_dir.text) < full_bytes / 2);
     ledger_verify(book);
 }
 

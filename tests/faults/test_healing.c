@@ -85,9 +85,9 @@ static void failed_disk_takes_out_only_its_own_volumes(testbed *bed)
                       disk_image_folder(bad).text);
     testbed_launch(bed);
     ledger *book = fill(bed);
-    uint64_t on_good = scratch_disk_bytes(disk_image_folder(good).text);
+    uint64_t on_good = copies_disk_bytes(disk_image_folder(good).text);
     assert_true(on_good > HEALING_VOLUME_BYTES);
-    assert_true(scratch_disk_bytes(disk_image_folder(bad).text) > HEALING_VOLUME_BYTES);
+    assert_true(copies_disk_bytes(disk_image_folder(bad).text) > HEALING_VOLUME_BYTES);
 
     uint64_t before = bytes_written(node);
     disk_image_fail(bad);
@@ -110,7 +110,7 @@ static void wiped_disk_stays_offline_until_an_operator_takes_it_back(testbed *be
     testbed_launch(bed);
     ledger *book = fill(bed);
     testbed_kill(node);
-    assert_true(scratch_disk_bytes(second.text) > HEALING_VOLUME_BYTES);
+    assert_true(copies_disk_bytes(second.text) > HEALING_VOLUME_BYTES);
     scratch_remove(second.text);
 
     testbed_run(node);
@@ -123,7 +123,7 @@ static void wiped_disk_stays_offline_until_an_operator_takes_it_back(testbed *be
     subprocess_result_free(&replace);
     WAIT_UNTIL(testbed_node_status(node).problems.count == 0);
     ledger_fill(book, 0, FILES, SIZE);
-    assert_true(scratch_disk_bytes(second.text) > HEALING_VOLUME_BYTES);
+    assert_true(copies_disk_bytes(second.text) > HEALING_VOLUME_BYTES);
 }
 
 /* On disks of their own, since nodes that share one are all equally full. */
@@ -172,7 +172,7 @@ static void space_comes_back_after_most_files_are_purged(testbed *bed)
     ledger_settle_without_failures(book);
     uint64_t limit = ledger_live_bytes(book) * 13 / 10;
     for (size_t i = 0; i < bed->datanode_count; i++)
-        WAIT_UNTIL(scratch_disk_bytes(bed->datanodes[i]->data_dir.text) <= limit);
+        WAIT_UNTIL(copies_disk_bytes(bed->datanodes[i]->data_dir.text) <= limit);
     ledger_verify(book);
     assert_true(copies_number(bed, book, 3));
 
@@ -180,7 +180,7 @@ static void space_comes_back_after_most_files_are_purged(testbed *bed)
         ledger_remove(book, bed->client, file);
     ledger_settle_without_failures(book);
     for (size_t i = 0; i < bed->datanode_count; i++)
-        WAIT_UNTIL(scratch_disk_bytes(bed->datanodes[i]->data_dir.text) <= limit / 20);
+        WAIT_UNTIL(copies_disk_bytes(bed->datanodes[i]->data_dir.text) <= limit / 20);
 }
 
 int main(void)

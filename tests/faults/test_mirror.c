@@ -21,17 +21,9 @@ static void remove_all(testbed *bed, ledger *book)
     ledger_settle_without_failures(book);
 }
 
-static void note_volume(void *total, const char *path, uint64_t size, uint64_t disk_bytes)
-{
-    (void)disk_bytes;
-    *(uint64_t *)total += strstr(path, ".volume") ? size : 0;
-}
-
 static uint64_t volume_bytes(const testbed_node *node)
 {
-    uint64_t total = 0;
-    scratch_each_file(node->data_dir.text, note_volume, &total);
-    return total;
+    return copies_disk_bytes(node->data_dir.text);
 }
 
 static void lost_copy_is_made_again_and_a_surplus_one_removed(testbed *bed)
@@ -140,7 +132,7 @@ static void bytes_outlast_a_removal_that_the_copy_lacks(testbed *bed)
 
     testbed_thaw(bed->datanodes[1]);
     testbed_thaw(bed->datanodes[2]);
-    WAIT_UNTIL(volume_bytes(node) < SIZE);
+    WAIT_UNTIL(volume_bytes(node) < (uint64_t)FILES * SIZE / 10);
     WAIT_UNTIL(!testbed_status(bed).metadata_problem.data);
 }
 
@@ -156,7 +148,7 @@ static void copy_goes_on_when_another_program_fills_the_disks(testbed *bed)
         disk_image_fill(disks[i], 0);
 
     remove_all(bed, book);
-    WAIT_UNTIL(volume_bytes(bed->datanodes[0]) < SIZE);
+    WAIT_UNTIL(volume_bytes(bed->datanodes[0]) < (uint64_t)FILES * SIZE / 10);
     mirror_wait(bed, 3);
 }
 

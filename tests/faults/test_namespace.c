@@ -1,5 +1,6 @@
 /* Odd names, paged listings and huge trees, through the library and a real NameNode. */
 #include "src/base/clock.h"
+#include "tests/support/copies.h"
 #include "tests/support/healing.h"
 
 #include <inttypes.h>
@@ -260,7 +261,7 @@ static bool stat_until_reclaimed(testbed *bed, shoal *client, buffer *times_us, 
         buffer_append(times_us, bytes_at(&took_us, sizeof took_us));
         shoal_result_free(&found);
     }
-    return scratch_disk_bytes(bed->datanodes[0]->data_dir.text) < goal_bytes;
+    return copies_disk_bytes(bed->datanodes[0]->data_dir.text) < goal_bytes;
 }
 
 static void du_and_removal_of_a_huge_tree_hold_up_no_other_client(testbed *bed)
@@ -270,7 +271,7 @@ static void du_and_removal_of_a_huge_tree_hold_up_no_other_client(testbed *bed)
     healing_start(bed, 1, "replicas = 1\nvolume_slots = 4096");
     put_own_path(bed, "/other");
     make_tree(bed, "/tree", files);
-    uint64_t full_bytes = scratch_disk_bytes(bed->datanodes[0]->data_dir.text);
+    uint64_t full_bytes = copies_disk_bytes(bed->datanodes[0]->data_dir.text);
     assert_int_equal(files_below(bed, "/tree"), files);
 
     shoal *other = testbed_open_client(bed, NULL);

@@ -295,7 +295,7 @@ static void run_flood(testbed_node *target, const dialect *speech)
         assert_int_equal(found.info.attributes.count, 1);
         return;
     }
-    assert_true(scratch_disk_bytes(bed->datanodes[0]->data_dir.text) >=
+    assert_true(copies_disk_bytes(bed->datanodes[0]->data_dir.text) >=
                 (uint64_t)WRITERS * WRITES_EACH * WRITE_SIZE);
 }
 

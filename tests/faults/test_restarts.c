@@ -78,10 +78,10 @@ static void datanode_killed_while_compacting_loses_nothing(testbed *bed)
     testbed_node *node = bed->datanodes[0];
     ledger *book = ledger_new(bed, COUNT);
     ledger_fill(book, 0, COUNT, CHUNK);
-    uint64_t before = scratch_disk_bytes(node->data_dir.text);
+    uint64_t before = copies_disk_bytes(node->data_dir.text);
 
     for (size_t kill = 0; kill < KILLS; kill++) {
-        uint64_t used = scratch_disk_bytes(node->data_dir.text);
+        uint64_t used = copies_disk_bytes(node->data_dir.text);
         for (size_t file = kill * COUNT / KILLS; file < (kill + 1) * COUNT / KILLS; file++) {
             if (file % 4 != 0)
                 ledger_remove(book, bed->client, file);
@@ -89,12 +89,12 @@ static void datanode_killed_while_compacting_loses_nothing(testbed *bed)
         ledger_settle_without_failures(book);
         /* Without a pause, since one volume's compaction takes milliseconds. */
         int64_t deadline_us = clock_now_us() + TEST_PATIENCE_MS * US_PER_MS;
-        while (scratch_disk_bytes(node->data_dir.text) > used - CHUNK)
+        while (copies_disk_bytes(node->data_dir.text) > used - CHUNK)
             assert_true(clock_now_us() < deadline_us);
         testbed_restart(node);
         ledger_verify(book);
     }
-    WAIT_UNTIL(scratch_disk_bytes(node->data_dir.text) < before / 2);
+    WAIT_UNTIL(copies_disk_bytes(node->data_dir.text) < before / 2);
     ledger_verify(book);
 }
 

@@ -155,3 +155,17 @@ void copies_damage(const testbed_node *node, ledger *book, size_t file, size_t o
     if (!search_node(node, book, file, offset, true))
         FAIL("%s holds no copy of %s to damage", node->name, ledger_path(file).text);
 }
+
+static void add_unless_mirror(void *total, const char *path, uint64_t size, uint64_t disk_bytes)
+{
+    (void)size;
+    if (!strstr(strrchr(path, '/'), "mirror"))
+        *(uint64_t *)total += disk_bytes;
+}
+
+uint64_t copies_disk_bytes(const char *folder)
+{
+    uint64_t total = 0;
+    scratch_each_file(folder, add_unless_mirror, &total);
+    return total;
+}

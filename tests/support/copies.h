@@ -24,3 +24,6 @@ bool copies_stored(const testbed_node *node, ledger *book, size_t file, size_t o
 
 /* Flips a bit of that sample on the node's disk. Fails the test if it is not there. */
 void copies_damage(const testbed_node *node, ledger *book, size_t file, size_t offset);
+
+/* The space that a DataNode's data folder takes, but for the copy of the metadata. */
+uint64_t copies_disk_bytes(const char *folder);
