@@ -30,8 +30,8 @@ struct load {
     buffer unwritten; /* a bitmap of those that failed */
 
     bool writing;
-    int64_t began_us;
-    int64_t ends_us;
+    int64_t began_us; /* 0 until the first request */
+    int64_t duration_us;
     size_t in_flight;
     load_score score;
     histogram latencies_us;
@@ -72,8 +72,8 @@ void load_begin(load *self, bool writing, uint64_t duration_ms)
     self->writing = writing;
     self->score = (load_score){0};
     memset(&self->latencies_us, 0, sizeof self->latencies_us);
-    self->began_us = clock_now_us();
-    self->ends_us = self->began_us + (int64_t)duration_ms * US_PER_MS;
+    self->began_us = 0;
+    self->duration_us = (int64_t)duration_ms * US_PER_MS;
 }
 
 /* ROOT/dNN/XXXXXXXXXX.bin, by hand because snprintf() would show in the profile. */
@@ -101,7 +101,9 @@ static uint64_t choose_written_file(load *self)
 
 static bool next_locked(load *self, load_request *request, int64_t now_us)
 {
-    if (now_us >= self->ends_us || interrupted()) {
+    if (!self->began_us)
+        self->began_us = now_us;
+    if (now_us - self->began_us >= self->duration_us || interrupted()) {
         if (self->in_flight == 0)
             pthread_cond_signal(&self->drained);
         return false;

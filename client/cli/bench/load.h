@@ -35,7 +35,8 @@ shoal_status load_new(const char root[static LOAD_ROOT_SIZE], size_t size_bytes,
                       shoal_error *error);
 void load_destroy(load **self);
 
-/* Starts a phase: writes of new files, or reads of those written, of which there must be one. */
+/* Starts a phase: writes of new files, or reads of those written, of which there must be one.
+ * Its time runs from its first request, so connecting is not counted. */
 void load_begin(load *self, bool writing, uint64_t duration_ms);
 
 /* Fills `request` with the next thing to do. False once the phase is over. */
