@@ -10,7 +10,7 @@
 
 enum {
     PAGE_ENTRIES = 100,
-    PATIENCE_MS = 3000, /* a person is waiting, and the page gives up after 8 s */
+    PATIENCE_MS = 5000, /* a person is waiting, and the page gives up after 8 s */
     NS_PER_MS = 1000000,
 };
 
