@@ -173,6 +173,28 @@ static void batch_that_the_store_failed_to_take_is_never_replaced(void **state)
     disband(&leader);
 }
 
+static void pulse_can_be_seen_without_a_quorum(testbed *own)
+{
+    testbed_add_etcd(own, 2, false);
+    testbed_launch_etcd(own);
+    failover_settings settings = {.etcd = own->etcd[0]->address, .term_ms = LONG_TERM_MS};
+    writer leader = {.link = etcd_link_new(&settings, NULL, NULL)};
+    etcd_transaction pulse, query;
+    etcd_begin(&pulse);
+    etcd_put(&pulse, LAYOUT_PULSE, bytes_of(""));
+    WAIT_UNTIL(etcd_run(&pulse, leader.link, NULL) == SHOAL_OK);
+    testbed_kill(own->etcd[1]);
+
+    etcd_begin(&query);
+    etcd_peek(&query, LAYOUT_PULSE);
+    ASSERT_OK(etcd_run(&query, leader.link, NULL), NULL);
+    assert_int_equal(etcd_find(&query, LAYOUT_PULSE).revision, pulse.revision);
+    etcd_end(&pulse);
+    etcd_end(&query);
+    disband(&leader);
+    testbed_kill(own->etcd[0]);
+}
+
 /* ---- A member that passes one request on, and hangs up instead of answering ------------------ */
 
 typedef struct {
@@ -355,5 +377,7 @@ int main(void)
         ON_EMPTY_ETCD(batch_that_etcd_never_answers_ends_the_term_and_is_in_doubt_if_sent),
         ON_EMPTY_ETCD(batches_stay_for_the_copy_always_and_for_a_standby_while_there_is_room),
     };
-    return cmocka_run_group_tests(tests, start_etcd, testbed_teardown);
+    const struct CMUnitTest apart[] = {TESTBED_TEST(pulse_can_be_seen_without_a_quorum)};
+    return cmocka_run_group_tests(tests, start_etcd, testbed_teardown) +
+           cmocka_run_group_tests(apart, NULL, NULL);
 }

@@ -85,6 +85,13 @@ void etcd_get(etcd_transaction *self, const char *key, const char *end)
     add(self, "success", range_step("request_range", key, end));
 }
 
+void etcd_peek(etcd_transaction *self, const char *key)
+{
+    add(self, "success",
+        json_pack("{s{sosb}}", "request_range", "key", encode(bytes_of(key)), "serializable",
+                  true));
+}
+
 void etcd_put(etcd_transaction *self, const char *key, bytes value)
 {
     add(self, "success",

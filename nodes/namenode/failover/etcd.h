@@ -34,6 +34,10 @@ void etcd_get(etcd_transaction *self, const char *key, const char *end);
 void etcd_put(etcd_transaction *self, const char *key, bytes value);
 void etcd_delete(etcd_transaction *self, const char *key, const char *end);
 
+/* A get that one member answers by itself, even with no quorum, and so may be out of date. That
+ * holds only in a transaction that has no other kind of step. */
+void etcd_peek(etcd_transaction *self, const char *key);
+
 /* A step for when the conditions do not hold. */
 void etcd_else_get(etcd_transaction *self, const char *key);
 

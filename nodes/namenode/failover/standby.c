@@ -92,6 +92,23 @@ static uint64_t stillness_ms(const standby *self)
     return (uint64_t)((clock_now_us() - self->pulse_seen_us) / US_PER_MS);
 }
 
+/* A machine that dies may take etcd's leader along with ours. Seeing the last pulse without waiting
+ * for etcd's election lets the two waits overlap. */
+static shoal_status peek_at_pulse(standby *self, shoal_error *error)
+{
+    etcd_transaction query;
+    etcd_begin(&query);
+    etcd_peek(&query, LAYOUT_PULSE);
+    shoal_status status = etcd_run(&query, self->link, error);
+    int64_t revision = etcd_find(&query, LAYOUT_PULSE).revision;
+    etcd_end(&query);
+    if (revision > self->pulse_revision) {
+        self->pulse_revision = revision;
+        self->pulse_seen_us = clock_now_us();
+    }
+    return status;
+}
+
 /* Whether somebody else's term may still hold. A term of our own has ended: we are here. */
 static bool watch_leader(standby *self, const scene *seen)
 {
@@ -251,8 +268,10 @@ shoal_status standby_step(standby *self, term **won, shoal_error *error)
     etcd_begin(&seen.source);
     *won = NULL;
     *self->leader = '\0';
+    shoal_status status = self->is_behind ? SHOAL_OK : peek_at_pulse(self, error);
     self->is_behind = false;
-    shoal_status status = read_etcd(self, &seen, error);
+    if (status == SHOAL_OK)
+        status = read_etcd(self, &seen, error);
     bool is_led = status == SHOAL_OK && watch_leader(self, &seen);
     if (status == SHOAL_OK)
         status = read_store(self, &seen, error);
