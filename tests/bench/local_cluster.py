@@ -15,7 +15,7 @@ from machine import BenchError, Word, run, wait_until
 from session import Session
 
 FIRST_PORT = 7600
-PORTS_EACH = 40
+PORTS_EACH = 20
 DATANODES = ("datanode1", "datanode2", "datanode3")
 SERVERS = ("namenode", *DATANODES, "broker")
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import subprocess
+from pathlib import Path
 
 from s3_rig import PROGRAMS, Case, wait_until
 
