@@ -1,8 +1,8 @@
 #include "broker/broker.h"
 
 #include "broker/commands.h"
-#include "broker/front.h"
 #include "broker/web.h"
+#include "broker/zeromq/dispatcher.h"
 #include "client/lib/internal.h"
 #include "src/net/address.h"
 
@@ -21,7 +21,7 @@ typedef struct {
 } broker_settings;
 
 typedef struct {
-    front front;
+    dispatcher dispatcher;
     reactor *reactor;
     web *web;
 } broker;
@@ -81,8 +81,8 @@ static shoal_status start_web(broker *self, const broker_settings *settings, sho
                                                .key = settings->server.key,
                                                .timeout_ms = settings->timeout_ms},
                                    .threads = settings->server.processors};
-    return web_start(&options, &settings->s3, lookout_monitor(self->front.lookout), &self->web,
-                     error);
+    return web_start(&options, &settings->s3, cluster_link_monitor(self->dispatcher.cluster_link),
+                     &self->web, error);
 }
 
 static shoal_status start_parts(broker *self, const broker_settings *settings, shoal_error *error)
@@ -92,24 +92,24 @@ static shoal_status start_parts(broker *self, const broker_settings *settings, s
     shoal *client = NULL;
     shoal_status status = open_client(settings, &limits, &client, error);
     if (status == SHOAL_OK)
-        status = gate_start(client, &self->front.gate, error);
+        status = submitter_start(client, &self->dispatcher.submitter, error);
     if (status == SHOAL_OK)
         status = open_client(settings, NULL, &client, error);
     if (status == SHOAL_OK)
-        status =
-            lookout_start(client, settings->name, server->advertise, &self->front.lookout, error);
+        status = cluster_link_start(client, settings->name, server->advertise,
+                                    &self->dispatcher.cluster_link, error);
     if (status == SHOAL_OK && settings->http.address)
         status = start_web(self, settings, error);
     if (status != SHOAL_OK)
         return status;
 
-    self->front.timeout_ms = settings->timeout_ms;
+    self->dispatcher.timeout_ms = settings->timeout_ms;
     reactor_options options = {.role = "broker",
                                .settings = server,
                                .frame_max_bytes = BROKER_FRAME_MAX,
-                               .handle = front_handle,
-                               .refuse = front_refuse,
-                               .context = &self->front,
+                               .handle = dispatcher_handle,
+                               .refuse = dispatcher_refuse,
+                               .context = &self->dispatcher,
                                .namenode = &settings->namenode,
                                .acts_through_namenode = true};
     return reactor_start(&options, &self->reactor, error);
@@ -120,8 +120,8 @@ static void stop(void *server)
     broker *self = server;
     reactor_stop(self->reactor);
     web_destroy(&self->web);
-    lookout_destroy(&self->front.lookout);
-    gate_destroy(&self->front.gate);
+    cluster_link_destroy(&self->dispatcher.cluster_link);
+    submitter_destroy(&self->dispatcher.submitter);
     reactor_destroy(&self->reactor);
     free(self);
 }
@@ -134,7 +134,7 @@ static shoal_status start(const void *settings, void **server, shoal_error *erro
         stop(self);
         return status;
     }
-    lookout_announce(self->front.lookout);
+    cluster_link_announce(self->dispatcher.cluster_link);
     *server = self;
     return SHOAL_OK;
 }

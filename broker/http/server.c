@@ -1,8 +1,8 @@
 #include "broker/http/internal.h"
-#include "broker/loop_thread.h"
 #include "src/base/clock.h"
 #include "src/base/text.h"
 #include "src/server/listener.h"
+#include "src/server/loop_thread.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -1,8 +1,8 @@
-#include "broker/gate.h"
+#include "broker/zeromq/submitter.h"
 
-#include "broker/loop_thread.h"
 #include "src/base/clock.h"
 #include "src/base/table.h"
+#include "src/server/loop_thread.h"
 
 #include <stdatomic.h>
 
@@ -23,11 +23,11 @@ typedef struct line {
     table_entry entry;
     ticket_list begun; /* of requests that already have their place in the order */
     ticket_list fresh;
-    line_list *list; /* the gate's `ready` or `parked` */
+    line_list *list; /* the submitter's `ready` or `parked` */
     TAILQ_ENTRY(line) link;
 } line;
 
-struct gate {
+struct submitter {
     shoal *client; /* NULL once it is closed */
     loop *events;
     pthread_t thread;
@@ -39,7 +39,7 @@ struct gate {
     atomic_bool pump_posted;
     task pump;
 
-    /* The gate's thread's own. */
+    /* The submitter's thread's own. */
     table lines;
     line_list ready;
     line_list parked; /* for lack of room to reply */
@@ -51,10 +51,10 @@ static void pump(task *work);
 
 static atomic_uint *waiting_count(const ticket *self)
 {
-    return &self->gate->waiting[self->origin->connection % COUNTERS];
+    return &self->submitter->waiting[self->origin->connection % COUNTERS];
 }
 
-static void request_pump(gate *self)
+static void request_pump(submitter *self)
 {
     if (!atomic_exchange(&self->pump_posted, true))
         loop_post(self->events, &self->pump, pump);
@@ -75,7 +75,7 @@ static void finish(ticket *self, shoal_status status, const char *message)
 static void on_result(void *context, const shoal_result *result)
 {
     ticket *self = context;
-    gate *owner = self->gate;
+    submitter *owner = self->submitter;
     if (result->status == SHOAL_CANCELLED)
         finish(self, result->status, result->message);
     else
@@ -90,7 +90,7 @@ typedef enum { PASSED, NO_ROOM_TO_REPLY, LIBRARY_FULL } attempt;
 static attempt try_to_pass(ticket *self, int64_t now_us)
 {
     bool nobody_will_read = self->reply_bytes > 0 && request_is_abandoned(self->origin);
-    if (!self->gate->client || nobody_will_read) {
+    if (!self->submitter->client || nobody_will_read) {
         finish(self, SHOAL_CANCELLED, "");
         return PASSED;
     }
@@ -110,7 +110,7 @@ static attempt try_to_pass(ticket *self, int64_t now_us)
     self->call.callback = on_result;
     self->call.context = self;
     shoal_error error;
-    shoal_status status = shoal_submit(self->gate->client, &self->call, NULL, &error);
+    shoal_status status = shoal_submit(self->submitter->client, &self->call, NULL, &error);
     if (status == SHOAL_BUSY)
         return LIBRARY_FULL;
     if (status != SHOAL_OK)
@@ -137,7 +137,7 @@ static void line_move(line *self, line_list *to)
     self->list = to;
 }
 
-static line *line_of(gate *self, uint64_t connection)
+static line *line_of(submitter *self, uint64_t connection)
 {
     table_entry *found = table_find(&self->lines, table_key(&connection));
     if (found)
@@ -153,7 +153,7 @@ static line *line_of(gate *self, uint64_t connection)
 }
 
 /* Frees the line if it is empty, and says whether it was. */
-static bool line_end_if_empty(gate *self, line *queue)
+static bool line_end_if_empty(submitter *self, line *queue)
 {
     if (line_first(queue))
         return false;
@@ -166,13 +166,13 @@ static bool line_end_if_empty(gate *self, line *queue)
 static void line_take(ticket *entry)
 {
     TAILQ_REMOVE(list_for(entry->line, entry), entry, link);
-    loop_timer_stop(entry->gate->events, &entry->timer);
+    loop_timer_stop(entry->submitter->events, &entry->timer);
 }
 
 static void turn_away(ticket *entry, shoal_status status, const char *message)
 {
     line_take(entry);
-    line_end_if_empty(entry->gate, entry->line);
+    line_end_if_empty(entry->submitter, entry->line);
     atomic_fetch_sub(waiting_count(entry), 1);
     finish(entry, status, message);
 }
@@ -181,7 +181,7 @@ static void on_deadline(loop_timer *timer)
 {
     ticket *entry = CONTAINER_OF(timer, ticket, timer);
     turn_away(entry, SHOAL_TIMEOUT,
-              entry->line->list == &entry->gate->parked
+              entry->line->list == &entry->submitter->parked
                   ? "timed out in the broker, waiting for earlier replies to be read"
                   : "timed out in the broker, behind other requests");
 }
@@ -193,14 +193,14 @@ static void line_add(ticket *entry, bool at_head)
         TAILQ_INSERT_HEAD(list, entry, link);
     else
         TAILQ_INSERT_TAIL(list, entry, link);
-    loop_timer_start(entry->gate->events, &entry->timer, entry->deadline_us, on_deadline);
+    loop_timer_start(entry->submitter->events, &entry->timer, entry->deadline_us, on_deadline);
 }
 
 /* ---- Taking turns ---------------------------------------------------------------------------- */
 
 static void on_retry(loop_timer *timer)
 {
-    gate *self = CONTAINER_OF(timer, gate, retry);
+    submitter *self = CONTAINER_OF(timer, submitter, retry);
     self->retry_us = MIN(self->retry_us * 2, RETRY_MAX_US);
     while (!TAILQ_EMPTY(&self->parked))
         line_move(TAILQ_FIRST(&self->parked), &self->ready);
@@ -208,7 +208,7 @@ static void on_retry(loop_timer *timer)
 }
 
 /* Gives a line its turn. False if libshoal is full, which leaves it first for the next room. */
-static bool take_turn(gate *self, line *queue)
+static bool take_turn(submitter *self, line *queue)
 {
     ticket *entry = line_first(queue);
     atomic_uint *count = waiting_count(entry);
@@ -232,7 +232,7 @@ static bool take_turn(gate *self, line *queue)
 
 static void pump(task *work)
 {
-    gate *self = CONTAINER_OF(work, gate, pump);
+    submitter *self = CONTAINER_OF(work, submitter, pump);
     atomic_store(&self->pump_posted, false);
     while (!TAILQ_EMPTY(&self->ready)) {
         /* After raising the flag, try once more: a request that ended just before did not see it.
@@ -252,7 +252,7 @@ static void pump(task *work)
 static void on_arrival(task *work)
 {
     ticket *entry = CONTAINER_OF(work, ticket, arrival);
-    gate *self = entry->gate;
+    submitter *self = entry->submitter;
     entry->line = line_of(self, entry->origin->connection);
     /* A call that has begun holds room to reply, which the rest of its line may be waiting for. */
     line_add(entry, entry->begun && entry->call.op);
@@ -262,9 +262,9 @@ static void on_arrival(task *work)
     }
 }
 
-void gate_submit(gate *self, ticket *entry)
+void submitter_submit(submitter *self, ticket *entry)
 {
-    entry->gate = self;
+    entry->submitter = self;
     entry->begun = !entry->call.op || entry->call.op == SHOAL_READ;
     bool nobody_waits = !atomic_load(&self->full) && atomic_load(waiting_count(entry)) == 0;
     bool may_try = nobody_waits || entry->call.op == SHOAL_READ || !self->client;
@@ -276,14 +276,14 @@ void gate_submit(gate *self, ticket *entry)
 
 /* ---- Life ------------------------------------------------------------------------------------ */
 
-shoal_status gate_start(shoal *client, gate **out, shoal_error *error)
+shoal_status submitter_start(shoal *client, submitter **out, shoal_error *error)
 {
-    gate *self = memory_new(sizeof *self);
+    submitter *self = memory_new(sizeof *self);
     self->client = client;
     self->retry_us = RETRY_MIN_US;
     TAILQ_INIT(&self->ready);
     TAILQ_INIT(&self->parked);
-    shoal_status status = loop_thread_start("gate", &self->events, &self->thread, error);
+    shoal_status status = loop_thread_start("submitter", &self->events, &self->thread, error);
     if (status != SHOAL_OK) {
         shoal_close(&client, 0, NULL);
         free(self);
@@ -293,14 +293,15 @@ shoal_status gate_start(shoal *client, gate **out, shoal_error *error)
     return SHOAL_OK;
 }
 
-void gate_destroy(gate **self)
+void submitter_destroy(submitter **self)
 {
-    gate *ending = *self;
+    submitter *ending = *self;
     if (!ending)
         return;
     loop_thread_stop(ending->events, ending->thread);
 
-    /* Callbacks still submit while the client closes, so the gate keeps its pointer until then. */
+    /* Callbacks still submit while the client closes, so the submitter keeps its pointer until
+     * then. */
     shoal *client = ending->client;
     shoal_close(&client, CLOSE_WAIT_MS, NULL);
     ending->client = NULL;

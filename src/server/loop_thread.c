@@ -1,4 +1,4 @@
-#include "broker/loop_thread.h"
+#include "src/server/loop_thread.h"
 
 static void *run(void *events)
 {

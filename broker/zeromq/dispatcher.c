@@ -1,7 +1,7 @@
-#include "broker/front.h"
+#include "broker/zeromq/dispatcher.h"
 
-#include "broker/errand.h"
-#include "broker/reply.h"
+#include "broker/zeromq/file_request.h"
+#include "broker/zeromq/reply.h"
 #include "src/base/clock.h"
 #include "src/base/text.h"
 #include "src/server/service.h"
@@ -45,8 +45,8 @@ static shoal_status check_frames(const command *what, const request *incoming, s
     return SHOAL_OK;
 }
 
-static shoal_status dispatch(const front *self, request *incoming, const msgpack_object *header,
-                             shoal_error *error)
+static shoal_status dispatch(const dispatcher *self, request *incoming,
+                             const msgpack_object *header, shoal_error *error)
 {
     const command *what = NULL;
     arguments given;
@@ -59,13 +59,13 @@ static shoal_status dispatch(const front *self, request *incoming, const msgpack
     uint64_t timeout_ms = given.timeout_ms ? given.timeout_ms : self->timeout_ms;
     int64_t deadline_us = clock_now_us() + (int64_t)MIN(timeout_ms, TIMEOUT_MAX_MS) * US_PER_MS;
     if (what->gives == GIVES_STATUS)
-        lookout_report(self->lookout, incoming, &given.id, deadline_us);
+        cluster_link_report(self->cluster_link, incoming, &given.id, deadline_us);
     else
-        errand_start(self->gate, incoming, what, &given, deadline_us);
+        file_request_start(self->submitter, incoming, what, &given, deadline_us);
     return SHOAL_OK;
 }
 
-void front_handle(void *context, request *incoming)
+void dispatcher_handle(void *context, request *incoming)
 {
     static const route_table only_built_in[] = {{0}};
     msgpack_object header;
@@ -83,7 +83,7 @@ void front_handle(void *context, request *incoming)
     }
 }
 
-void front_refuse(void *context, request *incoming)
+void dispatcher_refuse(void *context, request *incoming)
 {
     (void)context;
     msgpack_object id;

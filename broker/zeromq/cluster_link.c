@@ -1,12 +1,12 @@
-#include "broker/lookout.h"
+#include "broker/zeromq/cluster_link.h"
 
-#include "broker/loop_thread.h"
-#include "broker/reply.h"
+#include "broker/zeromq/reply.h"
 #include "client/lib/health/monitor.h"
 #include "client/lib/internal.h"
 #include "src/base/clock.h"
 #include "src/base/log.h"
 #include "src/protocol/status.h"
+#include "src/server/loop_thread.h"
 
 enum {
     ANNOUNCE_EVERY_MS = 1000,
@@ -17,7 +17,7 @@ enum {
 
 /* Lives in its request's memory. */
 typedef struct asker {
-    lookout *owner;
+    cluster_link *owner;
     request *origin;
     msgpack_object id;
     int64_t deadline_us;
@@ -27,7 +27,7 @@ typedef struct asker {
     TAILQ_ENTRY(asker) link;
 } asker;
 
-struct lookout {
+struct cluster_link {
     shoal *client;
     health_monitor *monitor;
     loop *events;
@@ -51,7 +51,7 @@ struct lookout {
 static void on_announced(void *context, const void *result, const shoal_error *error)
 {
     (void)result;
-    lookout *self = context;
+    cluster_link *self = context;
     if (error && error->status == SHOAL_CANCELLED)
         return;
     if (error && !self->unheard)
@@ -63,7 +63,7 @@ static void on_announced(void *context, const void *result, const shoal_error *e
 
 static void announce(loop_timer *timer)
 {
-    lookout *self = CONTAINER_OF(timer, lookout, next_announcement);
+    cluster_link *self = CONTAINER_OF(timer, cluster_link, next_announcement);
     direct_request call = {.op = &op_announce,
                            .item = &self->announcement,
                            .timeout_ms = ANNOUNCE_EVERY_MS,
@@ -77,20 +77,20 @@ static void announce(loop_timer *timer)
 
 static void begin_announcing(task *work)
 {
-    announce(&CONTAINER_OF(work, lookout, first_announcement)->next_announcement);
+    announce(&CONTAINER_OF(work, cluster_link, first_announcement)->next_announcement);
 }
 
-health_monitor *lookout_monitor(const lookout *self)
+health_monitor *cluster_link_monitor(const cluster_link *self)
 {
     return self->monitor;
 }
 
-void lookout_announce(lookout *self)
+void cluster_link_announce(cluster_link *self)
 {
     loop_post(self->events, &self->first_announcement, begin_announcing);
 }
 
-static void say_goodbye(lookout *self)
+static void say_goodbye(cluster_link *self)
 {
     loop_timer_stop(self->events, &self->next_announcement);
     self->announcement.leaving = true;
@@ -105,7 +105,7 @@ static void say_goodbye(lookout *self)
 static void answer(asker *self, const shoal_error *failure)
 {
     static const shoal_error no_room = {SHOAL_BUSY, "earlier replies have not been read"};
-    lookout *owner = self->owner;
+    cluster_link *owner = self->owner;
     TAILQ_REMOVE(&owner->askers, self, link);
     loop_timer_stop(owner->events, &self->timer);
     if (!failure && !request_reserve(self->origin, owner->survey.size))
@@ -120,7 +120,7 @@ static void answer(asker *self, const shoal_error *failure)
     request_reply(self->origin, &header, 0, NULL);
 }
 
-static void answer_all(lookout *self, const shoal_error *failure)
+static void answer_all(cluster_link *self, const shoal_error *failure)
 {
     while (!TAILQ_EMPTY(&self->askers))
         answer(TAILQ_FIRST(&self->askers), failure);
@@ -128,7 +128,7 @@ static void answer_all(lookout *self, const shoal_error *failure)
 
 static void begin_survey(loop_timer *timer);
 
-static void plan_survey(lookout *self)
+static void plan_survey(cluster_link *self)
 {
     if (!self->surveying && !TAILQ_EMPTY(&self->askers))
         loop_timer_start(self->events, &self->next_survey,
@@ -137,7 +137,7 @@ static void plan_survey(lookout *self)
 
 static void on_surveyed(task *work)
 {
-    lookout *self = CONTAINER_OF(work, lookout, surveyed);
+    cluster_link *self = CONTAINER_OF(work, cluster_link, surveyed);
     self->surveying = false;
     if (loop_now_us(self->events) - self->survey_began_us > SLOW_SURVEY_MS * US_PER_MS)
         answer_all(self, NULL);
@@ -148,7 +148,7 @@ static void on_surveyed(task *work)
 
 static void on_report(void *context, const health_report *report)
 {
-    lookout *self = context;
+    cluster_link *self = context;
     self->survey.size = 0;
     wire_put_members(&self->survey, NULL, &health_report_schema, report);
     loop_post(self->events, &self->surveyed, on_surveyed);
@@ -156,7 +156,7 @@ static void on_report(void *context, const health_report *report)
 
 static void begin_survey(loop_timer *timer)
 {
-    lookout *self = CONTAINER_OF(timer, lookout, next_survey);
+    cluster_link *self = CONTAINER_OF(timer, cluster_link, next_survey);
     asker *each;
     TAILQ_FOREACH (each, &self->askers, link)
         each->covered = true;
@@ -176,13 +176,14 @@ static void on_deadline(loop_timer *timer)
 static void on_arrival(task *work)
 {
     asker *entry = CONTAINER_OF(work, asker, arrival);
-    lookout *self = entry->owner;
+    cluster_link *self = entry->owner;
     TAILQ_INSERT_TAIL(&self->askers, entry, link);
     loop_timer_start(self->events, &entry->timer, entry->deadline_us, on_deadline);
     plan_survey(self);
 }
 
-void lookout_report(lookout *self, request *incoming, const msgpack_object *id, int64_t deadline_us)
+void cluster_link_report(cluster_link *self, request *incoming, const msgpack_object *id,
+                         int64_t deadline_us)
 {
     asker *entry = arena_new(&incoming->memory, sizeof *entry);
     *entry = (asker){.owner = self, .origin = incoming, .id = *id, .deadline_us = deadline_us};
@@ -191,14 +192,14 @@ void lookout_report(lookout *self, request *incoming, const msgpack_object *id, 
 
 /* ---- Life ------------------------------------------------------------------------------------ */
 
-shoal_status lookout_start(shoal *client, const char *name, const char *address, lookout **out,
-                           shoal_error *error)
+shoal_status cluster_link_start(shoal *client, const char *name, const char *address,
+                                cluster_link **out, shoal_error *error)
 {
-    lookout *self = memory_new(sizeof *self);
+    cluster_link *self = memory_new(sizeof *self);
     self->client = client;
     self->announcement = (announce_item){.name = bytes_of(name), .address = bytes_of(address)};
     TAILQ_INIT(&self->askers);
-    shoal_status status = loop_thread_start("lookout", &self->events, &self->thread, error);
+    shoal_status status = loop_thread_start("cluster-link", &self->events, &self->thread, error);
     if (status != SHOAL_OK) {
         shoal_close(&client, 0, NULL);
         free(self);
@@ -209,10 +210,10 @@ shoal_status lookout_start(shoal *client, const char *name, const char *address,
     return SHOAL_OK;
 }
 
-void lookout_destroy(lookout **self)
+void cluster_link_destroy(cluster_link **self)
 {
     static const shoal_error stopping = {SHOAL_UNAVAILABLE, "the broker is stopping"};
-    lookout *ending = *self;
+    cluster_link *ending = *self;
     if (!ending)
         return;
     loop_thread_stop(ending->events, ending->thread);

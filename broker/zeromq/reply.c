@@ -1,4 +1,4 @@
-#include "broker/reply.h"
+#include "broker/zeromq/reply.h"
 
 #include "src/protocol/names.h"
 

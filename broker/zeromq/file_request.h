@@ -8,8 +8,8 @@
 #pragma once
 
 #include "broker/commands.h"
-#include "broker/gate.h"
+#include "broker/zeromq/submitter.h"
 
 /* Called on a processor. Answers `incoming`, at once or later from another thread. */
-void errand_start(gate *way_in, request *incoming, const command *what, const arguments *given,
-                  int64_t deadline_us);
+void file_request_start(submitter *way_in, request *incoming, const command *what,
+                        const arguments *given, int64_t deadline_us);

@@ -1,6 +1,6 @@
-#include "broker/errand.h"
+#include "broker/zeromq/file_request.h"
 
-#include "broker/reply.h"
+#include "broker/zeromq/reply.h"
 #include "src/base/text.h"
 #include "src/protocol/names.h"
 
@@ -15,12 +15,12 @@ enum {
     PAGE_BYTES_MAX = 3 << 20, /* the NameNode's largest page, with the names of the fields added */
 };
 
-typedef struct errand errand;
+typedef struct file_request file_request;
 
 /* Jobs run at once on several threads, so each touches only itself. */
 typedef struct {
     ticket ticket;
-    errand *owner;
+    file_request *owner;
     buffer result; /* a map, ready to send */
     shoal_file *file;
     uint64_t offset;
@@ -29,17 +29,17 @@ typedef struct {
     bool failed;
 } job;
 
-typedef void errand_function(errand *self);
+typedef void file_request_function(file_request *self);
 
-struct errand {
-    gate *gate;
+struct file_request {
+    submitter *submitter;
     request *origin;
     const command *command;
     msgpack_object id;
     int64_t deadline_us;
     buffer data;
     atomic_size_t unfinished;
-    errand_function *after_round;
+    file_request_function *after_round;
     size_t count;
     job jobs[];
 };
@@ -47,13 +47,13 @@ struct errand {
 /* ---- Rounds ---------------------------------------------------------------------------------- */
 
 /* Whoever begins a round holds a share of it too, so that it cannot end while jobs are starting. */
-static void round_begin(errand *self, errand_function *after)
+static void round_begin(file_request *self, file_request_function *after)
 {
     self->after_round = after;
     atomic_store_explicit(&self->unfinished, 1, memory_order_relaxed);
 }
 
-static void round_leave(errand *self)
+static void round_leave(file_request *self)
 {
     if (atomic_fetch_sub(&self->unfinished, 1) == 1)
         self->after_round(self);
@@ -61,12 +61,12 @@ static void round_leave(errand *self)
 
 static void job_submit(job *self, ticket_function *done)
 {
-    errand *owner = self->owner;
+    file_request *owner = self->owner;
     self->ticket.origin = owner->origin;
     self->ticket.deadline_us = owner->deadline_us;
     self->ticket.done = done;
     atomic_fetch_add(&owner->unfinished, 1);
-    gate_submit(owner->gate, &self->ticket);
+    submitter_submit(owner->submitter, &self->ticket);
 }
 
 static const msgpack_object *job_id(const job *self)
@@ -84,7 +84,7 @@ static void job_fail(job *self, shoal_status status, const char *message)
 /* ---- Replying -------------------------------------------------------------------------------- */
 
 /* A read that failed leaves a gap, which the bytes after it move down to close. */
-static void settle_data(errand *self)
+static void settle_data(file_request *self)
 {
     for (job *each = self->jobs; each < self->jobs + self->count; each++) {
         shoal_file_close(&each->file);
@@ -95,7 +95,7 @@ static void settle_data(errand *self)
     }
 }
 
-static buffer join_results(errand *self)
+static buffer join_results(file_request *self)
 {
     buffer header = {0};
     reply_begin(&header, &self->id, 1);
@@ -108,13 +108,13 @@ static buffer join_results(errand *self)
     return header;
 }
 
-static void send_reply(errand *self)
+static void send_reply(file_request *self)
 {
     bool batch = self->command->batch;
     bool reads = self->command->gives == GIVES_BYTES;
     if (reads)
         settle_data(self);
-    /* The errand lives in the request's memory, which the reply frees. */
+    /* It lives in the request's memory, which the reply frees. */
     buffer header = batch ? join_results(self) : self->jobs[0].result;
     buffer data = self->data;
     bool has_data = reads && (batch || !self->jobs[0].failed);
@@ -134,7 +134,7 @@ static void on_read(ticket *entry, const shoal_result *result)
 
 static void on_room(ticket *entry, const shoal_result *result)
 {
-    errand *self = CONTAINER_OF(entry, job, ticket)->owner;
+    file_request *self = CONTAINER_OF(entry, job, ticket)->owner;
     const job *last = &self->jobs[self->count - 1];
     if (result->status == SHOAL_OK)
         buffer_reserve(&self->data, last->position + last->length);
@@ -156,7 +156,7 @@ static void on_room(ticket *entry, const shoal_result *result)
     round_leave(self);
 }
 
-static void read_opened_files(errand *self)
+static void read_opened_files(file_request *self)
 {
     size_t data_bytes = 0;
     size_t header_bytes = 0;
@@ -215,7 +215,7 @@ static size_t page_bytes_max(const shoal_request *call)
     return MIN((entries + 1) * ENTRY_BYTES_MAX, PAGE_BYTES_MAX);
 }
 
-static void job_start(errand *owner, job *self, const arguments *given, bytes data)
+static void job_start(file_request *owner, job *self, const arguments *given, bytes data)
 {
     self->owner = owner;
     self->offset = given->offset;
@@ -266,7 +266,7 @@ static bytes file_token(bytes batch_token, uint64_t index, arena *memory)
     return bytes_at(token, crypto_generichash_BYTES);
 }
 
-static shoal_status start_files(errand *self, const arguments *given, shoal_error *error)
+static shoal_status start_files(file_request *self, const arguments *given, shoal_error *error)
 {
     request *incoming = self->origin;
     arguments *files = memory_new((self->count + 1) * sizeof *files);
@@ -284,19 +284,19 @@ static shoal_status start_files(errand *self, const arguments *given, shoal_erro
     return status;
 }
 
-void errand_start(gate *way_in, request *incoming, const command *what, const arguments *given,
-                  int64_t deadline_us)
+void file_request_start(submitter *way_in, request *incoming, const command *what,
+                        const arguments *given, int64_t deadline_us)
 {
     size_t count = what->batch ? given->files.via.array.size : 1;
-    size_t size = sizeof(errand) + count * sizeof(job);
+    size_t size = sizeof(file_request) + count * sizeof(job);
     /* The header is held three times: as it came, parsed, and as C strings. */
     size_t parsed_bytes = MIN(incoming->header.size, WIRE_VALUES_MAX) * sizeof(msgpack_object);
     request_charge(incoming, size + count * JOB_HEAP_BYTES + incoming->header.size +
                                  (what->batch ? parsed_bytes : 0));
     incoming->weight = MAX(count, 1);
 
-    errand *self = arena_new(&incoming->memory, size);
-    self->gate = way_in;
+    file_request *self = arena_new(&incoming->memory, size);
+    self->submitter = way_in;
     self->origin = incoming;
     self->command = what;
     self->id = given->id;
