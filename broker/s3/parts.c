@@ -33,8 +33,8 @@ static void on_part(void *context, const shoal_result *result)
     else if (self->number == 1)
         self->then(self->request, &self->whole);
     else
-        s3_fail(self->request, S3_INVALID_PART_NUMBER, "the object's last part is number %" PRIu64,
-                MAX(result->info.files, 1));
+        s3_fail(self->request, S3_INVALID_PART_NUMBER,
+                "The object's last part is number %" PRIu64 ".", MAX(result->info.files, 1));
 }
 
 void s3_find_part(s3_request *request, const shoal_info *object,
