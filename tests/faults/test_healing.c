@@ -71,8 +71,8 @@ static void node_that_returns_in_time_costs_no_copying(testbed *bed)
     testbed_run(absent);
     healing_wait(bed);
     assert_int_equal(copies_on(absent, book), held);
-    /* Indexes and log lines are written, but far less than one volume. */
-    assert_in_range(all_bytes_written(bed) - before, 0, HEALING_VOLUME_BYTES / 4);
+    /* Indexes, log lines and a copy of the metadata are written, but less than one volume. */
+    assert_in_range(all_bytes_written(bed) - before, 0, HEALING_VOLUME_BYTES / 2);
 }
 
 static void failed_disk_takes_out_only_its_own_volumes(testbed *bed)
