@@ -225,9 +225,9 @@ static void freeze_machine(testbed_node *leader)
 }
 
 /* On a busy machine we can ask only that no request sat out the time for giving up on a host. */
-static void require_short_pause(int64_t pause_us, unsigned rounds)
+static void require_short_pause(const char *what, int64_t pause_us, unsigned rounds)
 {
-    print_message("the longest pause in %u takeovers was %" PRId64 " ms\n", rounds,
+    print_message("in %u takeovers, the slowest %s took %" PRId64 " ms\n", rounds, what,
                   pause_us / US_PER_MS);
     assert_in_range(pause_us, 0,
                     test_at_full_size() ? PAUSE_LIMIT_MS * US_PER_MS : HOST_SILENCE_US);
@@ -256,9 +256,8 @@ static void lose_leaders_under_load(testbed *bed, void (*lose)(testbed_node *), 
         restore(lost);
     }
     workload_finish(load);
-    int64_t pause_us = relay_finish(race);
-    ledger_tally tally = ledger_settle_without_failures(book);
-    require_short_pause(MAX(pause_us, tally.slowest_us), rounds);
+    require_short_pause("rename", relay_finish(race), rounds);
+    require_short_pause("put or get", ledger_settle_without_failures(book).slowest_us, rounds);
     upload_finish(stream);
     ledger_verify(book);
 }
