@@ -33,12 +33,14 @@ void testbed_add_etcd(testbed *self, unsigned members, bool tls)
 
 subprocess_result testbed_ask_etcd(testbed_node *member, const char *path, const char *json)
 {
+    static const char authority[] = CERTIFICATE_AUTHORITY ".crt";
+    static const char certificate[] = CERTIFICATE_MACHINE ".crt";
+    static const char key[] = CERTIFICATE_MACHINE ".key";
     testbed *bed = member->bed;
     char *url = memory_format("http%s://%s%s", bed->etcd_has_tls ? "s" : "", member->address, path);
-    const char *const *arguments =
-        WORDS("curl", "--silent", "--show-error", "--fail-with-body", "--noproxy", "*",
-              "--max-time", "5", "--cacert", CERTIFICATE_AUTHORITY ".crt", "--cert",
-              CERTIFICATE_MACHINE ".crt", "--key", CERTIFICATE_MACHINE ".key", "--data", json, url);
+    const char *const *arguments = WORDS("curl", "--silent", "--show-error", "--fail-with-body",
+                                         "--noproxy", "*", "--max-time", "5", "--cacert", authority,
+                                         "--cert", certificate, "--key", key, "--data", json, url);
     subprocess_result result =
         subprocess_run(&(subprocess_plan){.arguments = arguments, .folder = bed->folder});
     free(url);
