@@ -1,5 +1,5 @@
-#include "broker/s3/buckets.h"
-#include "broker/s3/multipart.h"
+#include "broker/s3/buckets/buckets.h"
+#include "broker/s3/multipart/multipart.h"
 #include "broker/s3/routes.h"
 
 const s3_route s3_bucket_routes[] = {

@@ -1,4 +1,4 @@
-#include "broker/s3/buckets.h"
+#include "broker/s3/buckets/buckets.h"
 
 #include "broker/s3/document.h"
 #include "src/base/text.h"

@@ -1,7 +1,7 @@
-#include "broker/s3/page.h"
+#include "broker/s3/buckets/page.h"
 
 #include "broker/http/syntax.h"
-#include "broker/s3/buckets.h"
+#include "broker/s3/buckets/buckets.h"
 
 #include <sodium/utils.h>
 #include <stdio.h>

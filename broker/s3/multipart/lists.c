@@ -1,6 +1,6 @@
 /* ListParts and ListMultipartUploads. */
-#include "broker/s3/multipart.h"
-#include "broker/s3/page.h"
+#include "broker/s3/buckets/page.h"
+#include "broker/s3/multipart/multipart.h"
 
 static void describe_upload(buffer *out, const shoal_info *upload)
 {

@@ -1,5 +1,5 @@
 /* What tools ask of a bucket or an object before they use it. None of it can be changed. */
-#include "broker/s3/buckets.h"
+#include "broker/s3/buckets/buckets.h"
 #include "broker/s3/document.h"
 #include "broker/s3/objects.h"
 

@@ -1,5 +1,5 @@
 /* Beginning and aborting an upload, and what its operations share. */
-#include "broker/s3/multipart.h"
+#include "broker/s3/multipart/multipart.h"
 
 #include "broker/s3/document.h"
 #include "src/base/text.h"

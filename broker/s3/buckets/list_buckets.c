@@ -2,8 +2,8 @@
  * ListBuckets. The root sorts "a-b/" before "a/" and S3 does not, so this reads all of the root,
  * keeping only the names that can still be on the page.
  */
-#include "broker/s3/buckets.h"
-#include "broker/s3/page.h"
+#include "broker/s3/buckets/buckets.h"
+#include "broker/s3/buckets/page.h"
 
 #include <stdlib.h>
 

@@ -2,7 +2,7 @@
  * DeleteObjects. The whole document is checked before anything is removed, and the removals are in
  * flight together, so that they share the NameNode's syncs.
  */
-#include "broker/s3/buckets.h"
+#include "broker/s3/buckets/buckets.h"
 #include "broker/s3/conditions.h"
 #include "broker/s3/document.h"
 #include "broker/s3/objects.h"

@@ -8,7 +8,7 @@
 #include "broker/http/syntax.h"
 #include "broker/s3/conditions.h"
 #include "broker/s3/document.h"
-#include "broker/s3/multipart.h"
+#include "broker/s3/multipart/multipart.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 /* ListObjects, ListObjectsV2 and ListObjectVersions: three ways to write one page of keys. */
-#include "broker/s3/buckets.h"
-#include "broker/s3/page.h"
+#include "broker/s3/buckets/buckets.h"
+#include "broker/s3/buckets/page.h"
 #include "src/base/text.h"
 
 static const char *parameter(const s3_page *page, const char *name)

@@ -1,6 +1,6 @@
 /* UploadPart and UploadPartCopy. */
 #include "broker/s3/document.h"
-#include "broker/s3/multipart.h"
+#include "broker/s3/multipart/multipart.h"
 #include "broker/s3/objects.h"
 #include "broker/s3/parts.h"
 #include "broker/s3/spool.h"
