@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <sodium.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <time.h>
 
 /* ---- Escapes --------------------------------------------------------------------------------- */
@@ -51,6 +52,19 @@ bool http_target_parse(const char *target, arena *memory, const char **path, htt
     if (*mark && !parse_query(bytes_of(mark + 1), memory, query))
         *path = NULL;
     return *path != NULL;
+}
+
+static int compare_fields(const void *first, const void *second)
+{
+    const http_field *a = first;
+    const http_field *b = second;
+    int order = strcmp(a->name, b->name);
+    return order ? order : strcmp(a->value, b->value);
+}
+
+void http_fields_sort(http_fields fields)
+{
+    qsort(fields.items, fields.count, sizeof *fields.items, compare_fields);
 }
 
 void http_escape(buffer *out, bytes text, bool keep_slashes)

@@ -6,6 +6,9 @@
 /* Splits and decodes a request's target. False for a bad escape or an escaped NUL. */
 bool http_target_parse(const char *target, arena *memory, const char **path, http_fields *query);
 
+/* By name, and then by value. */
+void http_fields_sort(http_fields fields);
+
 /* Appends `text` with all but letters, digits, "-._~" and perhaps '/' written as %XX. */
 void http_escape(buffer *out, bytes text, bool keep_slashes);
 

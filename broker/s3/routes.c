@@ -44,7 +44,8 @@ static bool understands(const s3_route *route, const char *name)
         return is_read || (route->selector && strcmp(route->selector, "uploadId") == 0);
     if (is_read)
         return !is_in(subresources, name);
-    return strncasecmp(name, "x-", 2) == 0 || strcmp(name, "versionId") == 0;
+    return strncasecmp(name, "x-", 2) == 0 ||
+           is_in("versionId AWSAccessKeyId Expires Signature content-md5 content-type", name);
 }
 
 bool s3_check_version(const char *version_id, s3_error *error)

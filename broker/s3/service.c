@@ -118,12 +118,15 @@ static bool authenticate(s3_service *self, s3_request *request, s3_error *error)
         return true;
     signature *claim = s3_new(request, sizeof *claim);
     s3_key key;
-    if (!signature_parse(http, clock_wall_ns() / 1000000000, claim, error))
+    bool is_v2 = signature_is_v2(http);
+    if (!(is_v2 ? signature_v2_parse : signature_parse)(http, clock_wall_ns() / 1000000000, claim,
+                                                        error))
         return false;
     if (!s3_keys_find(self->keys, claim->access_key, &http->memory, &key))
         return s3_refuse(error, S3_INVALID_ACCESS_KEY_ID,
                          "The access key ID you provided does not exist in our records.");
-    if (!signature_verify(claim, http, key.secret, &self->signing_keys, error))
+    if (is_v2 ? !signature_v2_verify(claim, http, s3_host_bucket(self, http), key.secret, error)
+              : !signature_verify(claim, http, key.secret, &self->signing_keys, error))
         return false;
     request->caller = key;
     request->signature = claim;

@@ -3,7 +3,6 @@
 
 #include "broker/http/syntax.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 
 #define EMPTY_SHA256 "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
@@ -14,14 +13,6 @@ static void add_line(buffer *out, bytes text)
 {
     buffer_append(out, text);
     buffer_append(out, bytes_of("\n"));
-}
-
-static int compare_fields(const void *first, const void *second)
-{
-    const http_field *a = first;
-    const http_field *b = second;
-    int order = strcmp(a->name, b->name);
-    return order ? order : strcmp(a->value, b->value);
 }
 
 static const char *escaped(const char *text)
@@ -39,7 +30,7 @@ static void add_query(buffer *out, http_fields query)
     for (const http_field *each = query.items; each != query.items + query.count; each++)
         if (strcmp(each->name, "X-Amz-Signature") != 0)
             sorted[count++] = (http_field){escaped(each->name), escaped(each->value)};
-    qsort(sorted, count, sizeof *sorted, compare_fields);
+    http_fields_sort((http_fields){sorted, count});
     for (size_t i = 0; i < count; i++) {
         buffer_append(out, bytes_of(i ? "&" : ""));
         buffer_append(out, bytes_of(sorted[i].name));
@@ -183,9 +174,14 @@ bool signature_verify(signature *self, const http_exchange *request, const char 
     }
     buffer_free(&rest);
     buffer_free(&path);
-    return matches || s3_refuse(error, S3_SIGNATURE_DOES_NOT_MATCH,
-                                "The request signature we calculated does not match the signature "
-                                "you provided. Check your key and signing method.");
+    return matches || signature_refuse(error);
+}
+
+bool signature_refuse(s3_error *error)
+{
+    return s3_refuse(error, S3_SIGNATURE_DOES_NOT_MATCH,
+                     "The request signature we calculated does not match the signature "
+                     "you provided. Check your key and signing method.");
 }
 
 static bool verify_link(signature *self, bool is_trailer, const digest *content, bytes claimed)

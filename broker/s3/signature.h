@@ -41,6 +41,19 @@ typedef struct {
 bool signature_verify(signature *self, const http_exchange *request, const char *secret,
                       signing_key_cache *cache, s3_error *error);
 
+/*
+ * Version 2, only for presigned URLs, which boto3 still makes that way by default. `host_bucket` is
+ * the bucket that the Host header names, or NULL.
+ */
+bool signature_is_v2(const http_exchange *request);
+bool signature_v2_parse(const http_exchange *request, int64_t now_s, signature *out,
+                        s3_error *error);
+bool signature_v2_verify(const signature *self, const http_exchange *request,
+                         const char *host_bucket, const char *secret, s3_error *error);
+
+/* Gives false, with SignatureDoesNotMatch. */
+bool signature_refuse(s3_error *error);
+
 /* Whether `claimed` is the next in the chain, for a chunk or a trailer whose SHA-256 is `content`.
  */
 bool signature_verify_chunk(signature *self, const digest *content, bytes claimed);

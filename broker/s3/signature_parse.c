@@ -26,8 +26,13 @@ static const char *authorization(const http_exchange *request)
 
 bool signature_is_present(const http_exchange *request)
 {
-    return authorization(request) || is_presigned(request) ||
-           http_parameter(request, "AWSAccessKeyId");
+    return authorization(request) || is_presigned(request) || signature_is_v2(request);
+}
+
+bool signature_is_v2(const http_exchange *request)
+{
+    return http_parameter(request, "AWSAccessKeyId") && !authorization(request) &&
+           !is_presigned(request);
 }
 
 static s3_code malformed(const signature *self)

@@ -67,8 +67,12 @@ static bool is_accepted(bytes text, const char *secret)
     if (parse_head(text, &request) && signature_is_present(&request)) {
         signature claim;
         s3_error error = {S3_OK};
-        accepted = signature_parse(&request, EXAMPLE_TIME_S, &claim, &error) &&
-                   signature_verify(&claim, &request, secret, &cache, &error);
+        if (signature_is_v2(&request))
+            REQUIRE(!signature_v2_parse(&request, EXAMPLE_TIME_S, &claim, &error) ||
+                    !signature_v2_verify(&claim, &request, NULL, secret, &error));
+        else
+            accepted = signature_parse(&request, EXAMPLE_TIME_S, &claim, &error) &&
+                       signature_verify(&claim, &request, secret, &cache, &error);
         if (accepted)
             require_an_example(&request, &claim);
         else
@@ -85,6 +89,8 @@ void fuzz_make_seeds(void)
         REQUIRE(is_accepted(bytes_of(examples[i]), SECRET));
         fuzz_seed(bytes_of(examples[i]));
     }
+    fuzz_seed(bytes_of("/a?AWSAccessKeyId=KEY&Expires=1400000000&uploads&x-amz-acl=private&"
+                       "Signature=AAAAAAAAAAAAAAAAAAAAAAAAAAA%3D\nx-amz-meta-a:b"));
 }
 
 void fuzz_one(bytes input)

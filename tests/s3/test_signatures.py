@@ -123,6 +123,32 @@ class Signatures(Case):
         self.assert_answer(self.broker.send("PUT", put, b"new"), 200)
         self.assertEqual(self.broker.send("GET", get).body, b"new")
 
+    def test_the_version_2_urls_that_boto3_makes_by_default_do_their_one_thing(self) -> None:
+        self.s3 = self.broker.client(signature_version="s3")
+        put = self.presign("put_object", Key="a b+\u00e9", Metadata={"k": "v"}, ContentType="x/y")
+        get = self.presign("get_object", Key="a b+\u00e9", ResponseCacheControl="a, b")
+        self.assertIn("AWSAccessKeyId", get)
+        typed = {"Content-Type": "x/y"}
+        self.assert_answer(self.broker.send("PUT", put, b"new", typed), 200)
+        got = self.broker.send("GET", get)
+        found = got.body, got.headers["x-amz-meta-k"], got.headers["Cache-Control"]
+        self.assertEqual(found, (b"new", "v", "a, b"))
+        for method, target, headers in [
+            ("DELETE", get, {}),
+            ("GET", get + "&acl", {}),
+            ("GET", get.replace("Expires=", "Expires=1"), {}),
+            ("GET", get.replace("/a%20", "/b%20"), {}),
+            ("PUT", put, {"Content-Type": "text/html"}),
+            ("PUT", put, {**typed, "x-amz-copy-source": self.path}),
+            ("PUT", f"{put}&X-Amz-Copy-Source={self.path}", typed),
+        ]:
+            answer = self.broker.send(method, target, b"", headers)
+            self.assert_answer(answer, 403, "SignatureDoesNotMatch")
+        terms = {"Bucket": self.bucket, "Key": "a"}
+        expired = self.s3.generate_presigned_url("get_object", terms, ExpiresIn=-5)
+        answer = self.broker.send("GET", expired.removeprefix(self.broker.url))
+        self.assert_answer(answer, 403, "AccessDenied")
+
     def test_a_presigned_url_can_carry_headers(self) -> None:
         query = "?x-amz-meta-k=v%20w&x-amz-checksum-crc32=AAAAAA%3D%3D"
         request = botocore.awsrequest.AWSRequest("PUT", self.broker.url + self.path + query)
