@@ -80,7 +80,8 @@ static shoal_status start_web(broker *self, const broker_settings *settings, sho
                                    .cluster = {.namenode = settings->namenode,
                                                .key = settings->server.key,
                                                .timeout_ms = settings->timeout_ms},
-                                   .threads = settings->server.processors};
+                                   .threads = settings->server.processors,
+                                   .meter = self->reactor};
     return web_start(&options, &settings->s3, cluster_link_monitor(self->dispatcher.cluster_link),
                      &self->web, error);
 }
@@ -98,8 +99,6 @@ static shoal_status start_parts(broker *self, const broker_settings *settings, s
     if (status == SHOAL_OK)
         status = cluster_link_start(client, settings->name, server->advertise,
                                     &self->dispatcher.cluster_link, error);
-    if (status == SHOAL_OK && settings->http.address)
-        status = start_web(self, settings, error);
     if (status != SHOAL_OK)
         return status;
 
@@ -112,7 +111,8 @@ static shoal_status start_parts(broker *self, const broker_settings *settings, s
                                .context = &self->dispatcher,
                                .namenode = &settings->namenode,
                                .acts_through_namenode = true};
-    return reactor_start(&options, &self->reactor, error);
+    status = reactor_start(&options, &self->reactor, error);
+    return status == SHOAL_OK && settings->http.address ? start_web(self, settings, error) : status;
 }
 
 static void stop(void *server)

@@ -13,8 +13,10 @@ static void handle(void *context, http_exchange *exchange)
 {
     web *self = context;
     bytes rest = bytes_of(exchange->path);
-    if (http_skip(&rest, "/_shoal") && (rest.size == 0 || rest.data[0] == '/') &&
-        !s3_host_bucket(&self->s3, exchange))
+    bool is_dashboard = http_skip(&rest, "/_shoal") && (rest.size == 0 || rest.data[0] == '/') &&
+                        !s3_host_bucket(&self->s3, exchange);
+    exchange->unmetered = is_dashboard;
+    if (is_dashboard)
         dashboard_handle(&self->dashboard, exchange);
     else
         s3_handle(&self->s3, exchange);

@@ -5,6 +5,7 @@
  */
 #include "broker/http/internal.h"
 #include "broker/http/syntax.h"
+#include "src/base/clock.h"
 
 #include <strings.h>
 
@@ -15,14 +16,63 @@ enum {
     DISCARD_MAX_BYTES = 16 << 20,
 };
 
+/* ---- Connections that ask for nothing -------------------------------------------------------- */
+
+/* libmicrohttpd's timeout starts again with each byte, so by itself it would let a stranger keep a
+ * connection for ever. This one runs until a whole request has come, or a body is wanted. */
+typedef struct {
+    loop_timer timer;
+    int socket;
+} head_deadline;
+
+static head_deadline *deadline_of(struct MHD_Connection *connection)
+{
+    return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+}
+
+static void hang_up(loop_timer *timer)
+{
+    shutdown(CONTAINER_OF(timer, head_deadline, timer)->socket, SHUT_RDWR);
+}
+
+static void start_deadline(http_worker *worker, head_deadline *deadline)
+{
+    int64_t wait_us = (int64_t)worker->options->settings->idle_ms * US_PER_MS;
+    loop_timer_start(worker->events, &deadline->timer, loop_now_us(worker->events) + wait_us,
+                     hang_up);
+}
+
+static void stop_deadline(live_exchange *self)
+{
+    loop_timer_stop(self->worker->events, &deadline_of(self->connection)->timer);
+}
+
+void connection_on_change(void *worker, struct MHD_Connection *connection, void **context,
+                          enum MHD_ConnectionNotificationCode event)
+{
+    http_worker *self = worker;
+    head_deadline *deadline = *context;
+    if (event == MHD_CONNECTION_NOTIFY_STARTED) {
+        *context = deadline = memory_new(sizeof *deadline);
+        deadline->socket =
+            MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+        start_deadline(self, deadline);
+        return;
+    }
+    loop_timer_stop(self->events, &deadline->timer);
+    free(deadline);
+    /* A daemon that was full listens again only in the run after the one that closed this. */
+    loop_watch_again(self->events, &self->sockets);
+}
+
+/* ---- The head -------------------------------------------------------------------------------- */
+
 void *connection_on_target(void *worker, const char *target, struct MHD_Connection *connection)
 {
     live_exchange *self = exchange_new(worker, connection);
     self->public.target = http_keep(&self->public, bytes_of(target ? target : ""));
     return self;
 }
-
-/* ---- The head -------------------------------------------------------------------------------- */
 
 static enum MHD_Result add_header(void *exchange, enum MHD_ValueKind kind, const char *name,
                                   size_t name_size, const char *value, size_t value_size)
@@ -103,6 +153,8 @@ static enum MHD_Result at_head(live_exchange *self, const char *method)
         (http_header(&self->public, "expect") || self->public.body_bytes > DISCARD_MAX_BYTES))
         return queue_reply(self);
     self->past_head = !has_body || self->replied || self->reader;
+    if (has_body && !self->replied)
+        stop_deadline(self);
     if (!self->past_head)
         exchange_suspend(self);
     return MHD_YES;
@@ -114,6 +166,7 @@ static enum MHD_Result at_head(live_exchange *self, const char *method)
 static size_t offer_body(live_exchange *self, bytes data)
 {
     size_t taken = self->reader ? self->reader->take(self->reader_context, data) : 0;
+    self->moved_bytes += taken;
     if (self->replied || taken == data.size)
         return 0;
     exchange_suspend(self);
@@ -140,6 +193,7 @@ enum MHD_Result connection_on_request(void *worker, struct MHD_Connection *conne
         *size = offer_body(self, bytes_at(data, *size));
         return MHD_YES;
     }
+    stop_deadline(self);
     dispatch(self);
     end_body(self, true);
     if (self->replied)
@@ -151,7 +205,8 @@ enum MHD_Result connection_on_request(void *worker, struct MHD_Connection *conne
 void connection_on_end(void *worker, struct MHD_Connection *connection, void **exchange,
                        enum MHD_RequestTerminationCode why)
 {
-    (void)worker, (void)connection, (void)why;
+    (void)why;
+    start_deadline(worker, deadline_of(connection));
     live_exchange *self = *exchange;
     if (!self)
         return;

@@ -14,6 +14,7 @@ live_exchange *exchange_new(http_worker *worker, struct MHD_Connection *connecti
     self->public.events = worker->events;
     self->public.client = worker->client;
     self->public.encrypted = worker->options->settings->certificate != NULL;
+    self->arrived_us = loop_now_us(worker->events);
     self->worker = worker;
     self->connection = connection;
     self->scope = ++worker->exchanges_begun;
@@ -32,6 +33,8 @@ static void end(task *work)
     self->public.client = worker->client;
     for (exchange_cleanup *each = self->cleanups; each; each = each->next)
         each->release(each->what);
+    if (self->dispatched && !self->public.unmetered)
+        reactor_record(worker->options->meter, 1, self->moved_bytes, self->arrived_us);
     if (self->response)
         MHD_destroy_response(self->response);
     if (self->borrowed_bytes > 0)

@@ -33,6 +33,7 @@ typedef struct {
     http_fields headers; /* names in lower case; the values of a repeated one joined by commas */
     uint64_t body_bytes; /* 0 with no body, and HTTP_SIZE_UNKNOWN for a chunked one */
     bool encrypted;
+    bool unmetered; /* set by the handler, to leave it out of the broker's rates */
 
     arena memory;  /* lasts as long as the exchange */
     loop *events;  /* its thread's. Another thread gets back to it with loop_post() */

@@ -43,6 +43,8 @@ struct live_exchange {
     bool ending_deferred;
     exchange_cleanup *cleanups;
     size_t borrowed_bytes;
+    int64_t arrived_us;
+    size_t moved_bytes; /* of both bodies */
 
     struct MHD_Connection *connection; /* NULL once it is done with this exchange */
     bool past_head;
@@ -74,6 +76,8 @@ void exchange_suspend(live_exchange *self);
 void exchange_resume(live_exchange *self);
 
 /* libmicrohttpd's callbacks, whose `worker` is an http_worker. */
+void connection_on_change(void *worker, struct MHD_Connection *connection, void **context,
+                          enum MHD_ConnectionNotificationCode event);
 void *connection_on_target(void *worker, const char *target, struct MHD_Connection *connection);
 enum MHD_Result connection_on_request(void *worker, struct MHD_Connection *connection,
                                       const char *url, const char *method, const char *version,

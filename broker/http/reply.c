@@ -4,7 +4,8 @@
 #include <ctype.h>
 #include <strings.h>
 
-enum { STREAM_BLOCK_BYTES = 128 << 10 };
+/* libmicrohttpd sends one block for each connection in a run, so large ones need fewer runs. */
+enum { SMALL_BLOCK_BYTES = 64 << 10, LARGE_BLOCK_BYTES = 1 << 20 };
 
 static bool is_token(const char *name)
 {
@@ -63,6 +64,7 @@ static void hand_over(live_exchange *self, unsigned status, struct MHD_Response 
 
 void http_reply(http_exchange *self, unsigned status, const char *content_type, bytes body)
 {
+    live(self)->moved_bytes += body.size;
     if (content_type)
         http_set_header(self, "Content-Type", content_type);
     hand_over(live(self), status,
@@ -84,6 +86,7 @@ static ssize_t pull(void *exchange, uint64_t position, char *out, size_t room)
     case HTTP_SOURCE_FAILED:
         return MHD_CONTENT_READER_END_WITH_ERROR;
     default:
+        self->moved_bytes += (size_t)size;
         return size;
     }
 }
@@ -94,7 +97,9 @@ void http_reply_stream(http_exchange *exchange, unsigned status, uint64_t size_b
     live_exchange *self = live(exchange);
     self->source = source;
     self->source_context = context;
-    size_t block_bytes = source ? MIN(MAX(size_bytes, 1), STREAM_BLOCK_BYTES) : 1;
+    size_t block_bytes = source ? MIN(MAX(size_bytes, 1), LARGE_BLOCK_BYTES) : 1;
+    if (block_bytes > SMALL_BLOCK_BYTES && !http_borrow_memory(exchange, block_bytes))
+        block_bytes = SMALL_BLOCK_BYTES;
     hand_over(self, status,
               MHD_create_response_from_callback(size_bytes, block_bytes, pull, self, NULL));
 }

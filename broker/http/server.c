@@ -5,6 +5,8 @@
 #include "src/server/loop_thread.h"
 
 #include <errno.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -13,6 +15,8 @@ enum {
     CONNECTION_BYTES = 32 << 10,
     /* More than any handler has in flight, so that libshoal is never what is full. */
     CALLS_PER_CONNECTION = 1024,
+    /* What the kernel may queue beyond the bytes in flight. More only leaves the caches cold. */
+    UNSENT_BYTES = 128 << 10,
     GRACE_MS = 1000,
 };
 
@@ -47,16 +51,6 @@ static void on_sockets(loop_watch *watch)
     else
         loop_timer_start(self->events, &self->timeout,
                          loop_now_us(self->events) + (int64_t)wait_ms * US_PER_MS, on_timeout);
-}
-
-/* A daemon that was full listens again only in the run after the one that closed a connection. */
-static void on_connection(void *worker, struct MHD_Connection *connection, void **context,
-                          enum MHD_ConnectionNotificationCode event)
-{
-    (void)connection, (void)context;
-    http_worker *self = worker;
-    if (event == MHD_CONNECTION_NOTIFY_CLOSED)
-        loop_watch_again(self->events, &self->sockets);
 }
 
 static void on_results(loop_watch *watch)
@@ -128,6 +122,7 @@ static shoal_status start_daemon(http_server *self, http_worker *worker, int soc
                                  shoal_error *error)
 {
     const http_settings *settings = self->options.settings;
+    setsockopt(socket, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &(int){UNSENT_BYTES}, sizeof(int));
     struct MHD_OptionItem limits[] = {
         {MHD_OPTION_LISTEN_SOCKET, socket},
         {MHD_OPTION_CONNECTION_LIMIT, (intptr_t)howmany(settings->connections, self->worker_count)},
@@ -146,7 +141,7 @@ static shoal_status start_daemon(http_server *self, http_worker *worker, int soc
         flags, 0, NULL, NULL, connection_on_request, worker, MHD_OPTION_EXTERNAL_LOGGER,
         note_complaint, self, MHD_OPTION_URI_LOG_CALLBACK, connection_on_target, worker,
         MHD_OPTION_NOTIFY_COMPLETED, connection_on_end, worker, MHD_OPTION_NOTIFY_CONNECTION,
-        on_connection, worker, MHD_OPTION_ARRAY, limits, MHD_OPTION_END);
+        connection_on_change, worker, MHD_OPTION_ARRAY, limits, MHD_OPTION_END);
     if (worker->daemon)
         return SHOAL_OK;
     if (self->certificate)

@@ -8,6 +8,7 @@
 
 #include "broker/http/exchange.h"
 #include "client/lib/internal.h"
+#include "src/server/reactor.h"
 
 typedef struct {
     const char *address; /* NULL: there is no HTTP port */
@@ -39,6 +40,7 @@ typedef struct {
     const http_settings *settings; /* outlasts the server */
     client_settings cluster;
     size_t threads;
+    reactor *meter; /* whose rates count the exchanges too */
     http_handler *handle;
     void *context;
 } http_server_options;

@@ -82,7 +82,9 @@ void s3_prepare_write(s3_request *request, void (*then)(s3_request *request, sho
     preparation *self = s3_new(request, sizeof *self);
     *self = (preparation){request, then, {.path = request->name.path, .as_object = true}};
     const char *none_match = http_header(request->http, "if-none-match");
-    if (http_header(request->http, "if-match") || (none_match && strcmp(none_match, "*") != 0)) {
+    if (http_header(request->http, "if-match") ||
+        http_header(request->http, "if-unmodified-since") ||
+        (none_match && strcmp(none_match, "*") != 0)) {
         http_call(request->http, &(shoal_request){SHOAL_STAT, request->name.path}, on_current,
                   self);
         return;

@@ -189,6 +189,7 @@ void s3_fail_call(s3_request *self, const shoal_result *result)
                 result->message);
     else if (code == S3_PRECONDITION_FAILED)
         s3_fail_precondition(self);
-    else
-        s3_fail(self, code, "%s", result->message);
+    else /* The message may name servers, which is not for strangers. */
+        s3_fail(self, code, "%s",
+                self->signature ? result->message : shoal_status_name(result->status));
 }

@@ -56,6 +56,9 @@ shoal_status reactor_start(const reactor_options *options, reactor **out, shoal_
 /* Stops taking requests, and finishes what the workers have queued. Requests that the server
  * still holds must then be answered, before reactor_destroy(). Accepts NULL. */
 void reactor_stop(reactor *self);
+
+/* Counts requests that were answered some other way, in the server's rates and its tempo. */
+void reactor_record(reactor *self, size_t requests, size_t size_bytes, int64_t arrived_us);
 void reactor_destroy(reactor **self);
 
 /* Puts `work` on the request queue, for a worker. Any thread. */

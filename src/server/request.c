@@ -150,19 +150,22 @@ static void parcel_release(void *data, void *hint)
     free(self);
 }
 
+void reactor_record(reactor *self, size_t requests, size_t size_bytes, int64_t arrived_us)
+{
+    int64_t now_us = clock_now_us();
+    pthread_mutex_lock(&self->meter_lock);
+    meter_record(&self->recent, now_us, requests, size_bytes, now_us - arrived_us);
+    if (tempo_note(&self->pace, now_us, requests))
+        threads_wake_gently(self->pace.gentle);
+    pthread_mutex_unlock(&self->meter_lock);
+}
+
 static void record(const exchange *self)
 {
-    reactor *owner = self->owner;
-    atomic_fetch_sub(&owner->unanswered, 1);
-    if (self->public.weight == 0)
-        return;
-    int64_t now_us = clock_now_us();
-    pthread_mutex_lock(&owner->meter_lock);
-    meter_record(&owner->recent, now_us, self->public.weight,
-                 self->public.data.size + self->data.size, now_us - self->arrived_us);
-    if (tempo_note(&owner->pace, now_us, self->public.weight))
-        threads_wake_gently(owner->pace.gentle);
-    pthread_mutex_unlock(&owner->meter_lock);
+    atomic_fetch_sub(&self->owner->unanswered, 1);
+    if (self->public.weight > 0)
+        reactor_record(self->owner, self->public.weight, self->public.data.size + self->data.size,
+                       self->arrived_us);
 }
 
 static bool send_envelope(exchange *self, void *router)

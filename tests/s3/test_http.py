@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import http.client
 import re
 import socket
 import unittest
 from pathlib import Path
 
-from s3_rig import MIB, PATIENCE, PROGRAMS, Broker, Case, run
+from s3_rig import MIB, PATIENCE, PROGRAMS, Broker, Case, run, wait_until
 
 
 def read_reply(connection: socket.socket) -> tuple[int, bytes]:
@@ -98,6 +99,14 @@ class Connections(Case):
         idle = [self.connect(broker) for _ in range(2)]
         self.assert_answer(broker.ask("HEAD", f"/{self.bucket}"), 200)
         self.assertEqual([connection.recv(1) for connection in idle], [b"", b""])
+
+    def test_a_request_that_never_ends_is_cut_off(self) -> None:
+        broker = self.cluster.add_broker("http_idle = 1s")
+        for start in b"GET /", b"PUT /b/a HTTP/1.1\r\nContent-Length: 99999\r\n\r\n":
+            connection = self.connect(broker)
+            with self.assertRaises(ConnectionError):
+                connection.sendall(start)
+                wait_until(functools.partial(connection.sendall, b"a"))
 
 
 class Settings(Case):

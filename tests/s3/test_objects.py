@@ -284,6 +284,7 @@ class Conditions(ObjectCase):
             ("PUT", {"If-None-Match": "*"}),
             ("PUT", {"If-None-Match": etag_of(b"1")}),
             ("PUT", {"If-Match": etag_of(b"0")}),
+            ("PUT", {"If-Unmodified-Since": date(-3600)}),
             ("DELETE", {"If-Match": etag_of(b"0")}),
         ]:
             self.assert_answer(self.ask(method, "a", b"", **condition), 412, "PreconditionFailed")
