@@ -1,7 +1,7 @@
 #include "broker/broker.h"
 
-#include "broker/commands.h"
 #include "broker/web.h"
+#include "broker/zeromq/commands.h"
 #include "broker/zeromq/dispatcher.h"
 #include "client/lib/internal.h"
 #include "src/net/address.h"

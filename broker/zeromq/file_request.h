@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "broker/commands.h"
+#include "broker/zeromq/commands.h"
 #include "broker/zeromq/submitter.h"
 
 /* Called on a processor. Answers `incoming`, at once or later from another thread. */

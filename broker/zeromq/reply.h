@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "broker/commands.h"
+#include "broker/zeromq/commands.h"
 #include "src/server/reactor.h"
 
 /* Begins a success, to which the caller adds `members` names and values. */

@@ -117,7 +117,7 @@ class ProtocolPage(Case):
 
     def test_every_operation_has_an_example(self) -> None:
         requests = [parse(example[2])[0] for example in EXAMPLE.finditer(PAGE.read_text())]
-        table = (ROOT / "broker/commands.c").read_text()
+        table = (ROOT / "broker/zeromq/commands.c").read_text()
         brokers = set(re.findall(r'^    \{"(\w+)"', table, re.MULTILINE))
         self.assertEqual({r["op"] for r in requests if isinstance(r, dict)}, brokers)
         headers = ("names", "chunks", "placement", "status", "admin")

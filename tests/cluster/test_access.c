@@ -1,5 +1,5 @@
 /* Who may do what, on every kind of server, and how soon a change to the keys file takes hold. */
-#include "broker/commands.h"
+#include "broker/zeromq/commands.h"
 #include "nodes/namenode/names/names.h"
 #include "src/base/clock.h"
 #include "src/net/socket.h"

@@ -1,5 +1,5 @@
 /* Each server answers 100,000 bad messages within its memory, while it serves a good client. */
-#include "broker/commands.h"
+#include "broker/zeromq/commands.h"
 #include "src/net/socket.h"
 #include "src/protocol/placement.h"
 #include "tests/support/copies.h"

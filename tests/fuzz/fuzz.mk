@@ -9,7 +9,7 @@ FUZZ := $(BUILD)/fuzz
 FUZZ_NAMES := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*$(ONLY)*.c))
 FUZZ_FLAGS := -O1 -g -pthread -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all
 FUZZED_SOURCES := $(wildcard src/wire/*.c src/config/*.c nodes/datanode/volume/*.c) \
-	src/base/text.c src/net/address.c src/protocol/path.c src/protocol/names.c broker/commands.c \
+	src/base/text.c src/net/address.c src/protocol/path.c src/protocol/names.c broker/zeromq/commands.c \
 	nodes/namenode/journal.c nodes/namenode/cluster/records.c \
 	broker/http/syntax.c $(addprefix broker/s3/,chunked.c signature.c signature_parse.c signature_v2.c)
 FUZZ_SUPPORT := tests/fuzz/support.c $(addprefix tests/support/,fake_disk.c forgery.c test.c)

@@ -3,7 +3,7 @@
  *
  *     input   the operation that a reply answers | size of the data frame | data frame | header
  */
-#include "broker/commands.h"
+#include "broker/zeromq/commands.h"
 #include "src/protocol/names.h"
 #include "tests/fuzz/support.h"
 #include "tests/support/forgery.h"

@@ -1,6 +1,6 @@
 #include "tests/support/forgery.h"
 
-#include "broker/commands.h"
+#include "broker/zeromq/commands.h"
 #include "src/protocol/admin.h"
 #include "src/protocol/chunks.h"
 #include "src/protocol/control.h"

@@ -1,4 +1,4 @@
-#include "broker/commands.h"
+#include "broker/zeromq/commands.h"
 
 #include "src/base/text.h"
 #include "src/protocol/names.h"
