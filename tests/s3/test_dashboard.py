@@ -105,6 +105,7 @@ class Files(Case):
             answer = visit(self.broker, f"file?path={entry['path']}")
             self.assertEqual(answer.body, name)
             self.assertNotIn("X-Added", answer.headers)
+            self.assertEqual(answer.headers["Cross-Origin-Resource-Policy"], "same-origin")
             saved_as = answer.headers["Content-Disposition"].split("''")[1]
             self.assertEqual(urllib.parse.unquote_to_bytes(saved_as), name)
 
