@@ -4,27 +4,17 @@ from __future__ import annotations
 
 import json
 import os
-import subprocess
-from pathlib import Path
 
-from s3_rig import PROGRAMS, Case, wait_until
+from s3_rig import Case, wait_until
+from test_dashboard import visit
 
 BENCH = ("bench", "--via", "s3", "--seconds", "0.1", "--in-flight", "4")
 
 
 class Bench(Case):
     def setUp(self) -> None:
-        status = [
-            PROGRAMS / "shoal",
-            "--config",
-            self.cluster.folder / "client.conf",
-            "status",
-            "--json",
-        ]
-        wait_until(
-            lambda: self.broker.zeromq
-            in subprocess.run(status, capture_output=True, text=True).stdout
-        )
+        """The command finds a broker through the NameNode, which must have heard of it."""
+        wait_until(lambda: self.broker.zeromq.encode() in visit(self.broker, "status").body)
 
     def files(self) -> int:
         return int(json.loads(self.cluster.shoal("stat", "--json", "/"))["files"])
