@@ -20,19 +20,6 @@ typedef struct {
     uint64_t idle_ms;
 } http_settings;
 
-#define HTTP_SETTING_ROWS(type, member)                                                      \
-    {"http", SETTING_ADDRESS, .offset = offsetof(type, member.address)},                     \
-        {"tls_certificate", SETTING_PATH, .offset = offsetof(type, member.certificate)},     \
-        {"tls_key", SETTING_PATH, .offset = offsetof(type, member.key)},                     \
-        {"plain_http", SETTING_TEXT, .offset = offsetof(type, member.plain)},                \
-        {"http_connections", SETTING_NUMBER, offsetof(type, member.connections), "2048",     \
-         .min = 1,           .max = 65536},                                                  \
-        {"http_memory", SETTING_SIZE, offsetof(type, member.memory_bytes), "256M"},          \
-    {                                                                                        \
-        "http_idle", SETTING_DURATION, offsetof(type, member.idle_ms), "60s", .min = 1000,   \
-                                                                              .max = 3600000 \
-    }
-
 /* For a section's `finish`: refuses what would send keys and files in the clear unasked. */
 shoal_status http_settings_check(config *file, const http_settings *self, shoal_error *error);
 

@@ -1,7 +1,7 @@
 #include "broker/s3/body.h"
 
 #include "broker/http/syntax.h"
-#include "broker/s3/chunked.h"
+#include "broker/s3/signature/chunked.h"
 #include "src/base/text.h"
 
 #include <inttypes.h>

@@ -2,7 +2,7 @@
 
 #include "broker/http/syntax.h"
 #include "broker/s3/digest.h"
-#include "broker/s3/objects.h"
+#include "broker/s3/objects/objects.h"
 #include "src/base/text.h"
 
 #include <strings.h>

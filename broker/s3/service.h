@@ -3,7 +3,7 @@
 #pragma once
 
 #include "broker/s3/keys.h"
-#include "broker/s3/signature.h"
+#include "broker/s3/signature/signature.h"
 #include "src/config/config.h"
 
 #include <stdatomic.h>
@@ -14,14 +14,6 @@ typedef struct {
     const char *domain; /* BUCKET.domain is a bucket's own host */
     const char *cors;   /* the origins whose pages may read replies, with commas; or NULL */
 } s3_settings;
-
-#define S3_SETTING_ROWS(type, member)                                                        \
-    {"s3_keys", SETTING_PATH, .offset = offsetof(type, member.keys)},                        \
-        {"s3_region", SETTING_TEXT, offsetof(type, member.region), "us-east-1", .max = 64},  \
-        {"s3_domain", SETTING_TEXT, offsetof(type, member.domain), "localhost", .max = 253}, \
-    {                                                                                        \
-        "s3_cors", SETTING_TEXT, .offset = offsetof(type, member.cors)                       \
-    }
 
 /* For a section's `finish`. It reads the keys file too. */
 shoal_status s3_settings_check(config *file, const s3_settings *self, shoal_error *error);

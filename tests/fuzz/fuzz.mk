@@ -11,7 +11,7 @@ FUZZ_FLAGS := -O1 -g -pthread -fsanitize=fuzzer,address,undefined -fno-sanitize-
 FUZZED_SOURCES := $(wildcard src/wire/*.c src/config/*.c nodes/datanode/volume/*.c) \
 	src/base/text.c src/net/address.c src/protocol/path.c src/protocol/names.c broker/zeromq/commands.c \
 	nodes/namenode/journal.c nodes/namenode/cluster/records.c \
-	broker/http/syntax.c $(addprefix broker/s3/,chunked.c signature.c signature_parse.c signature_v2.c)
+	broker/http/syntax.c $(wildcard broker/s3/signature/*.c)
 FUZZ_SUPPORT := tests/fuzz/support.c $(addprefix tests/support/,fake_disk.c forgery.c test.c)
 
 .PHONY: fuzz fuzzers run-fuzzers $(addprefix run-fuzzer/,$(FUZZ_NAMES))

@@ -2,7 +2,7 @@
  * aws-chunked bodies. The outcome may not depend on how the body is cut up, and a signed one is
  * accepted only with the payload that was signed. The first two bytes choose the form and the cuts.
  */
-#include "broker/s3/chunked.h"
+#include "broker/s3/signature/chunked.h"
 #include "tests/fuzz/support.h"
 
 #define PAYLOAD "signed payload"

@@ -3,7 +3,7 @@
  * Amazon's description of Signature V4, nothing that asks for anything else may be accepted.
  */
 #include "broker/http/syntax.h"
-#include "broker/s3/signature.h"
+#include "broker/s3/signature/signature.h"
 #include "src/base/text.h"
 #include "tests/fuzz/support.h"
 

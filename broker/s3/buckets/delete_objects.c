@@ -5,7 +5,7 @@
 #include "broker/s3/buckets/buckets.h"
 #include "broker/s3/conditions.h"
 #include "broker/s3/document.h"
-#include "broker/s3/objects.h"
+#include "broker/s3/objects/objects.h"
 #include "src/base/text.h"
 
 enum {

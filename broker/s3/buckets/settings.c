@@ -1,7 +1,7 @@
 /* What tools ask of a bucket or an object before they use it. None of it can be changed. */
 #include "broker/s3/buckets/buckets.h"
 #include "broker/s3/document.h"
-#include "broker/s3/objects.h"
+#include "broker/s3/objects/objects.h"
 
 #define GRANTEE_BEGIN(type) \
     "<Grant><Grantee xmlns:xsi=\"http://www.w3.org/2001/XMLSchema-instance\" xsi:type=\"" type "\">"

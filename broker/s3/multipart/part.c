@@ -1,7 +1,7 @@
 /* UploadPart and UploadPartCopy. */
 #include "broker/s3/document.h"
 #include "broker/s3/multipart/multipart.h"
-#include "broker/s3/objects.h"
+#include "broker/s3/objects/objects.h"
 #include "broker/s3/parts.h"
 #include "broker/s3/spool.h"
 #include "src/base/clock.h"

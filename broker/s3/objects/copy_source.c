@@ -2,7 +2,7 @@
 #include "broker/http/syntax.h"
 #include "broker/s3/conditions.h"
 #include "broker/s3/metadata.h"
-#include "broker/s3/objects.h"
+#include "broker/s3/objects/objects.h"
 #include "broker/s3/routes.h"
 
 typedef struct {

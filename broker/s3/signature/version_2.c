@@ -3,7 +3,7 @@
  * one counts, so that none can be added to make a URL do something else.
  */
 #include "broker/http/syntax.h"
-#include "broker/s3/signature.h"
+#include "broker/s3/signature/signature.h"
 
 #include <openssl/hmac.h>
 #include <strings.h>

@@ -1,6 +1,6 @@
 /* What a request says about its signature. */
 #include "broker/http/syntax.h"
-#include "broker/s3/signature.h"
+#include "broker/s3/signature/signature.h"
 #include "src/base/text.h"
 
 #include <time.h>

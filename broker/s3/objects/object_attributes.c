@@ -1,7 +1,7 @@
 /* What can be asked about an object besides its bytes and headers. */
 #include "broker/s3/conditions.h"
 #include "broker/s3/document.h"
-#include "broker/s3/objects.h"
+#include "broker/s3/objects/objects.h"
 #include "broker/s3/parts.h"
 
 #define FIELDS_HEADER "x-amz-object-attributes"

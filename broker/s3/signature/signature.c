@@ -1,5 +1,5 @@
 /* What a request's signature ought to be. */
-#include "broker/s3/signature.h"
+#include "broker/s3/signature/signature.h"
 
 #include "broker/http/syntax.h"
 

@@ -1,4 +1,4 @@
-#include "broker/s3/chunked.h"
+#include "broker/s3/signature/chunked.h"
 
 #include "broker/http/syntax.h"
 

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "broker/s3/signature.h"
+#include "broker/s3/signature/signature.h"
 
 /* Starts as zero, but for the first two. */
 typedef struct {

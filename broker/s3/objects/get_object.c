@@ -5,7 +5,7 @@
 #include "broker/http/download.h"
 #include "broker/http/syntax.h"
 #include "broker/s3/conditions.h"
-#include "broker/s3/objects.h"
+#include "broker/s3/objects/objects.h"
 #include "broker/s3/parts.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 /* PutObject and CopyObject, which differ in where the bytes come from and in how they answer. */
 #include "broker/s3/conditions.h"
 #include "broker/s3/document.h"
-#include "broker/s3/objects.h"
+#include "broker/s3/objects/objects.h"
 #include "broker/s3/spool.h"
 #include "src/base/clock.h"
 

@@ -1,7 +1,7 @@
 /* DeleteObject. Deleting what is not there succeeds, whatever the conditions. */
 #include "broker/s3/conditions.h"
 #include "broker/s3/metadata.h"
-#include "broker/s3/objects.h"
+#include "broker/s3/objects/objects.h"
 
 shoal_request s3_removal(const s3_name *name)
 {
