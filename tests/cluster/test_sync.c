@@ -4,6 +4,7 @@
 
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /*
@@ -130,6 +131,33 @@ static void every_type_replaces_every_other(void **state)
                 "diff -r --no-dereference b2 c2; same outside witness");
 }
 
+/* The names are those that sort between a file "a" and a directory "a/", or just after. */
+static void grow_tree(const char *folder, int depth, prng *random)
+{
+    static const char *const names[] = {"a", "a b", "a.", "a.b", "a0"};
+    assert_int_equal(mkdir(folder, 0700 | (mode_t)prng_below(random, 2) * 055), 0);
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        scratch_path path = scratch_at(folder, names[i]);
+        uint64_t kind = prng_below(random, 6);
+        if (kind == 0)
+            assert_int_equal(symlink(names[prng_below(random, 2)], path.text), 0);
+        else if (kind == 1)
+            scratch_write(path.text, bytes_at("xx", prng_below(random, 3)));
+        else if (kind <= 3 && depth > 0)
+            grow_tree(path.text, depth - 1, random);
+    }
+}
+
+static void any_tree_becomes_any_other(void **state)
+{
+    testbed *bed = *state;
+    for (int round = 0; round < (test_at_full_size() ? 200 : 6); round++) {
+        run_in(bed, "random", "rm -rf a");
+        grow_tree(scratch_at(bed->folder, "random/a").text, 3, &bed->random);
+        run_in(bed, "random", "shoal sync --delete a $R; shoal sync --delete $R b; same a b");
+    }
+}
+
 static void nothing_is_deleted_through_a_link(void **state)
 {
     SYNC_SCRIPT("mkdir -p a b/extra outside; echo kept > outside/f; ln -s ../outside b/link\n"
@@ -242,6 +270,7 @@ int main(void)
         cmocka_unit_test(checksum_finds_what_size_and_time_hide),
         cmocka_unit_test(new_mode_keeps_the_other_attributes),
         cmocka_unit_test(every_type_replaces_every_other),
+        cmocka_unit_test(any_tree_becomes_any_other),
         cmocka_unit_test(nothing_is_deleted_through_a_link),
         cmocka_unit_test(source_that_cannot_be_read_deletes_nothing),
         cmocka_unit_test(failed_and_special_files_do_not_stop_the_rest),
