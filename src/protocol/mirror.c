@@ -54,11 +54,11 @@ void mirror_frame_begin(buffer *out)
     buffer_append(out, bytes_at(&(frame_head){0}, sizeof(frame_head)));
 }
 
-void mirror_frame_add_batch(buffer *out, bytes encoded)
+void mirror_frame_add_batch(buffer *batches, bytes encoded)
 {
     uint32_t size = (uint32_t)encoded.size;
-    buffer_append(out, bytes_at(&size, sizeof size));
-    buffer_append(out, encoded);
+    buffer_append(batches, bytes_at(&size, sizeof size));
+    buffer_append(batches, encoded);
 }
 
 void mirror_frame_finish(buffer *out, bytes slice, const mirror_state *state, uint64_t file,

@@ -54,16 +54,17 @@ const mirror_file *mirror_base_of(mirror_files files, const mirror_file *last);
 /* ---- Frames ---------------------------------------------------------------------------------- */
 
 typedef struct {
-    bytes batches; /* for mirror_frame_next_batch() */
-    bytes slice;
+    bytes batches; /* once it is unpacked, for mirror_frame_next_batch() */
+    bytes slice;   /* packed too */
     mirror_state state;
 } mirror_frame;
 
 enum { MIRROR_HEAD_SIZE = 16 };
 
-/* The checksum covers the frame's file and offset too. */
+void mirror_frame_add_batch(buffer *batches, bytes encoded);
+
+/* Append the packed batches between these two. The checksum covers the file and offset too. */
 void mirror_frame_begin(buffer *out);
-void mirror_frame_add_batch(buffer *out, bytes encoded);
 void mirror_frame_finish(buffer *out, bytes slice, const mirror_state *state, uint64_t file,
                          uint64_t offset);
 

@@ -65,7 +65,7 @@ static void restarts_go_on_with_the_same_file_and_idleness_adds_nothing(testbed 
     for (int round = 0; size_bytes != mirror_files_of(node).size_bytes; round++) {
         assert_in_range(round, 0, 10);
         size_bytes = mirror_files_of(node).size_bytes;
-        healing_let_run(bed->namenode, 600);
+        healing_let_run(bed->namenode, 800);
     }
 }
 
@@ -74,9 +74,11 @@ enum { VALUE_SIZE = 6000 };
 static void label_all(testbed *bed, char letter)
 {
     char value[VALUE_SIZE + 1] = {0};
-    memset(value, letter, VALUE_SIZE);
+    value[0] = letter;
     shoal_error error;
     for (size_t file = 0; file < FILES; file++) {
+        for (size_t i = 1; i < VALUE_SIZE; i++) /* so that it does not compress */
+            value[i] = (char)('!' + prng_below(&bed->random, '~' - '!'));
         ledger_name path = ledger_path(file);
         shoal_request change = {.op = SHOAL_SET_ATTRIBUTES,
                                 .path = path.text,

@@ -1,5 +1,7 @@
 #include "nodes/namenode/mirror/framer.h"
 
+#include "nodes/namenode/mirror/packing.h"
+
 enum {
     SLICE_BYTES = 1 << 20,
     /* With one more batch and a slice, this is well within MIRROR_FRAME_MAX. */
@@ -17,8 +19,8 @@ void framer_resume(framer *self, const mirror_file *file)
 static bool add_batch(void *context, bytes encoded)
 {
     framer *self = context;
-    mirror_frame_add_batch(&self->frame, encoded);
-    self->behind = self->frame.size >= BATCHES_BYTES;
+    mirror_frame_add_batch(&self->plain, encoded);
+    self->behind = self->plain.size >= BATCHES_BYTES;
     return !self->behind;
 }
 
@@ -31,8 +33,10 @@ static bytes take_slice(framer *self, store *source)
     state->next_key = buffer_bytes(&self->slice.next_key);
     state->sliced = state->next_key.size == 0;
     state->sliced_at = self->slice.batch_number;
-    state->checkpoint_bytes += self->slice.encoded.size;
-    return buffer_bytes(&self->slice.encoded);
+    self->plain.size = 0;
+    packing_pack(&self->plain, buffer_bytes(&self->slice.encoded));
+    state->checkpoint_bytes += self->plain.size;
+    return buffer_bytes(&self->plain);
 }
 
 bool framer_next(framer *self, store *source, bool with_slice)
@@ -40,11 +44,13 @@ bool framer_next(framer *self, store *source, bool with_slice)
     mirror_state *state = &self->file.state;
     backlog_position at = {state->through.batch};
     self->behind = false;
-    mirror_frame_begin(&self->frame);
+    self->plain.size = 0;
     if (!backlog_read(store_backlog(source), &at, add_batch, self))
         return false;
     state->through.batch = at.through;
     state->moment_ms = at.moment_ms;
+    mirror_frame_begin(&self->frame);
+    packing_pack(&self->frame, buffer_bytes(&self->plain));
 
     /* After the batches, since a slice that is older than one of them would undo it. */
     bytes slice = with_slice && !state->sliced ? take_slice(self, source) : (bytes){0};
@@ -57,6 +63,7 @@ bool framer_next(framer *self, store *source, bool with_slice)
 void framer_rest(framer *self)
 {
     buffer_free(&self->frame);
+    buffer_free(&self->plain);
     buffer_free(&self->slice.encoded);
 }
 

@@ -9,6 +9,7 @@ typedef struct {
     mirror_file file; /* as it will be with `frame`. Its `next_key` is kept in `slice` */
     uint64_t offset;  /* of `frame` */
     buffer frame;
+    buffer plain; /* its batches, and then its packed slice */
     store_slice slice;
     bool behind;               /* more batches were waiting than `frame` could take */
     shoal_error slice_failure; /* SHOAL_OK unless the last slice could not be read */

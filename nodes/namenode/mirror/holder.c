@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-#define FRAME_EVERY_US (200 * US_PER_MS) /* each costs the node a sync */
+#define FRAME_EVERY_US (400 * US_PER_MS) /* each costs the node a sync */
 #define ANSWER_US (10 * US_PER_S)
 #define RETRY_US (500 * US_PER_MS)
 #define SLICE_RETRY_US (10 * US_PER_S)

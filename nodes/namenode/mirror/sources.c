@@ -1,6 +1,7 @@
 #include "nodes/namenode/mirror/sources.h"
 
 #include "nodes/namenode/cluster/history.h"
+#include "nodes/namenode/mirror/packing.h"
 #include "nodes/namenode/store_copy.h"
 #include "src/base/clock.h"
 #include "src/net/rpc.h"
@@ -123,6 +124,7 @@ typedef struct {
     uint64_t through; /* the last batch that has been loaded; 0 before the first frame */
     uint64_t offset;  /* of `input` */
     buffer input;
+    buffer plain;
     shoal_error failure;
 } loading;
 
@@ -158,7 +160,7 @@ static shoal_status read_more(loading *self, shoal_error *error)
 
 static shoal_status load_frame(loading *self, mirror_frame *frame, shoal_error *error)
 {
-    shoal_status status = SHOAL_OK;
+    shoal_status status = packing_unpack(&frame->batches, &self->plain, error);
     uint64_t count = 0;
     for (bytes encoded; status == SHOAL_OK && mirror_frame_next_batch(frame, &encoded); count++)
         status = store_load(self->target, encoded, error);
@@ -166,9 +168,10 @@ static shoal_status load_frame(loading *self, mirror_frame *frame, shoal_error *
         return error_set(error, SHOAL_CORRUPT, "the batch after %" PRIu64 " is missing",
                          self->through);
     self->through = frame->state.through.batch;
-    if (status == SHOAL_OK && self->with_slices && frame->slice.size > 0)
-        status = store_load(self->target, frame->slice, error);
-    return status;
+    if (status != SHOAL_OK || !self->with_slices || frame->slice.size == 0)
+        return status;
+    status = packing_unpack(&frame->slice, &self->plain, error);
+    return status == SHOAL_OK ? store_load(self->target, frame->slice, error) : status;
 }
 
 /* Loads the frames that have arrived whole, and keeps the rest of `input`. */
@@ -227,5 +230,6 @@ shoal_status sources_load(sources *self, const source *from, const char *folder,
     if (status == SHOAL_OK && from->last.id != from->base.id)
         status = load_file(&progress, &from->last, false, error);
     buffer_free(&progress.input);
+    buffer_free(&progress.plain);
     return status;
 }
