@@ -63,6 +63,7 @@ struct atlas {
     int64_t sweep_us;   /* when to look over the nodes next */
     int64_t balance_us;
     int64_t settling_until_us; /* more nodes are likely to be up by then */
+    bool is_takeover;          /* see cluster_options */
 
     history history;
     record_log log;

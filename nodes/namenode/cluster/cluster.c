@@ -167,6 +167,7 @@ shoal_status cluster_open(const cluster_options *options, cluster **out, shoal_e
     atlas_ports ports = {self,       link_to,           send_errand,    cancel_errand,
                          edge_write, edge_batch_number, edge_live_slots};
     self->map = atlas_new(options->settings, options->data_dir, &ports, random_id(), wall_us);
+    self->map->is_takeover = options->is_takeover;
 
     shoal_status status = loop_new(&self->events, error);
     if (status == SHOAL_OK)

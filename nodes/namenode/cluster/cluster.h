@@ -24,6 +24,7 @@ typedef struct {
      * Called on a worker. */
     void (*describe)(void *context, arena *memory, cluster_status *status);
     void *context;
+    bool is_takeover; /* from a NameNode that was serving, so the DataNodes are running already */
 } cluster_options;
 
 /* Loads the cluster's records. */

@@ -9,7 +9,8 @@
 
 enum {
     MISSED_HEARTBEATS_MAX = 3,
-    LATE_GRACES = 5, /* how many times `start_grace` a node may take to register */
+    TAKEOVER_SETTLING_MS = 500, /* a DataNode that is running finds a new leader in a fifth of it */
+    LATE_GRACES = 5,            /* how many times `start_grace` a node may take to register */
 };
 
 static node *node_of(table_entry *entry)
@@ -109,7 +110,10 @@ void roster_remove(atlas *map, node *member)
 
 static void start_settling(atlas *map)
 {
-    map->settling_until_us = map->now_us + us_of_ms(map->settings->start_grace_ms);
+    uint64_t wait_ms = map->settings->start_grace_ms;
+    if (map->is_takeover)
+        wait_ms = MIN(wait_ms, TAKEOVER_SETTLING_MS);
+    map->settling_until_us = map->now_us + us_of_ms(wait_ms);
 }
 
 void roster_start(atlas *map)
