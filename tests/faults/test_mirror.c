@@ -94,8 +94,8 @@ static void copy_stays_small_and_exact_under_endless_changes(testbed *bed)
 {
     healing_start(bed, 3, NULL);
     ledger *book = fill(bed);
-    for (char letter = 'a'; letter <= 'l'; letter++)
-        label_all(bed, letter);
+    for (const char *letter = "abcdefghijkl"; *letter; letter++)
+        label_all(bed, *letter);
     mirror_wait(bed, 3);
     WAIT_UNTIL(mirror_files_of(bed->datanodes[0]).size_bytes < (uint64_t)5 * FILES * VALUE_SIZE);
 

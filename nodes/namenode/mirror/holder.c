@@ -117,15 +117,17 @@ static void on_listed(rpc_call *call, const void *result, const shoal_error *fai
     mirror_files files = ((const mirror_listing *)result)->files;
     files.count = MIN(files.count, MIRROR_FILES_MAX - 1);
     const mirror_file *latest = NULL;
-    for (const mirror_file *file = files.items; file < files.items + files.count; file++)
+    for (size_t i = 0; i < files.count; i++) {
+        const mirror_file *file = &files.items[i];
         if (can_continue(self, &file->state) && (!latest || is_further(file, latest)))
             latest = file;
+    }
 
     /* An old copy stays until a newer one is complete. */
     self->kept_count = 0;
-    for (const mirror_file *file = files.items; file < files.items + files.count; file++)
-        if (file == latest || mirror_base_of(files, file))
-            self->kept[self->kept_count++] = file->id;
+    for (size_t i = 0; i < files.count; i++)
+        if ((latest && files.items[i].id == latest->id) || mirror_base_of(files, &files.items[i]))
+            self->kept[self->kept_count++] = files.items[i].id;
     self->untidy = self->kept_count < files.count;
     self->restorable = latest && mirror_base_of(files, latest);
     self->known = true;
