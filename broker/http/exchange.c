@@ -93,7 +93,8 @@ bool http_borrow_memory(http_exchange *exchange, size_t size_bytes)
 {
     live_exchange *self = live(exchange);
     atomic_size_t *total = self->worker->borrowed_bytes;
-    if ((*total += size_bytes) > self->worker->options->settings->memory_bytes) {
+    size_t with_these = atomic_fetch_add(total, size_bytes) + size_bytes;
+    if (with_these > self->worker->options->settings->memory_bytes) {
         *total -= size_bytes;
         return false;
     }

@@ -71,10 +71,10 @@ static void add_body(buffer *out, unsigned form)
 
 void fuzz_make_seeds(void)
 {
-    for (uint8_t form = 0; form <= (HAS_TRAILER | IS_SIGNED); form++) {
+    for (unsigned form = 0; form <= (HAS_TRAILER | IS_SIGNED); form++) {
         buffer seed = {0};
         buffer payload = {0};
-        buffer_append(&seed, bytes_at((uint8_t[]){form, 5}, 2));
+        buffer_append(&seed, bytes_at((uint8_t[]){(uint8_t)form, 5}, 2));
         add_body(&seed, form);
         bytes body = bytes_at(seed.data + 2, seed.size - 2);
         REQUIRE(decode(form, body, body.size, &payload, &(digest){0}) == S3_OK);

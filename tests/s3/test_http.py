@@ -5,12 +5,15 @@ from __future__ import annotations
 import contextlib
 import functools
 import http.client
+import json
+import os
 import re
+import signal
 import socket
 import unittest
 from pathlib import Path
 
-from s3_rig import MIB, PATIENCE, PROGRAMS, Broker, Case, run, wait_until
+from s3_rig import MIB, PATIENCE, PROGRAMS, Broker, Case, Cluster, run, wait_until
 
 
 def read_reply(connection: socket.socket) -> tuple[int, bytes]:
@@ -26,7 +29,7 @@ class Connections(Case):
     def begin(self, broker: Broker, method: str, key: str, **more: object) -> socket.socket:
         """Sends the head of a signed request."""
         path = f"/{self.bucket}/{key}"
-        headers = {"Host": broker.address, **broker.sign(method, path), **more}
+        headers: dict[str, object] = {"Host": broker.address, **broker.sign(method, path), **more}
         lines = [f"{name.replace('_', '-')}: {value}\r\n" for name, value in headers.items()]
         connection = self.connect(broker)
         connection.sendall(f"{method} {path} HTTP/1.1\r\n{''.join(lines)}\r\n".encode())
@@ -108,8 +111,34 @@ class Connections(Case):
                 connection.sendall(start)
                 wait_until(functools.partial(connection.sendall, b"a"))
 
+    def test_bytes_that_cannot_be_reached_are_an_error_and_not_a_short_body(self) -> None:
+        broker = self.cluster.add_broker("timeout = 200ms")
+        self.put("a", b"bytes")
+        datanode = int(next(self.cluster.folder.glob("datanode*.pid")).read_text())
+        os.kill(datanode, signal.SIGSTOP)
+        self.addCleanup(os.kill, datanode, signal.SIGCONT)
+        for headers in dict[str, str](), {"If-None-Match": '"other"'}:
+            answer = broker.ask("GET", f"/{self.bucket}/a", None, headers)
+            self.assert_answer(answer, 503, "ServiceUnavailable")
+            self.assertIsNone(answer.headers["ETag"])
+
+    def test_requests_count_in_the_rates_of_their_broker(self) -> None:
+        def is_counted() -> bool:
+            self.put("a")
+            nodes = json.loads(self.cluster.shoal("status", "--json"))["nodes"]
+            return any(node["role"] == "broker" and node.get("requests_per_s") for node in nodes)
+
+        wait_until(is_counted)
+
 
 class Settings(Case):
+    @classmethod
+    def make_cluster(cls) -> Cluster:
+        """One cluster has spare ports for only so many brokers."""
+        cluster = Cluster()
+        cls.addClassCleanup(cluster.close)
+        return cluster
+
     def make_certificate(self) -> tuple[Path, Path]:
         folder = self.scratch()
         options = "-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"

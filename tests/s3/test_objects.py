@@ -208,8 +208,10 @@ class Headers(ObjectCase):
             self.assert_answer(self.ask("PUT", name, b"other", **{header: text}), 400, "BadDigest")
             self.assert_answer(self.ask("HEAD", name), 404)
             self.assertEqual(self.ask("PUT", name, body, **{header: text}).headers[header], text)
-            for asked, given in ({}, None), ({"x-amz-checksum-mode": "ENABLED"}, text):
-                self.assertEqual(self.ask("GET", name, None, **asked).headers[header], given)
+            self.assertIsNone(self.ask("GET", name).headers[header])
+            self.assertEqual(
+                self.ask("GET", name, x_amz_checksum_mode="ENABLED").headers[header], text
+            )
             part = self.ask("GET", name, x_amz_checksum_mode="ENABLED", Range="bytes=1-2")
             self.assertIsNone(part.headers[header])
 

@@ -69,14 +69,15 @@ class Signatures(Case):
         headers = self.broker.sign("GET", self.path + "?x=1", {"Range": "bytes=0-1"})
         self.assert_answer(self.broker.send("GET", self.path + "?x=1", None, headers), 206)
         self.assert_answer(self.broker.send("GET", f"/{self.bucket}/%61?x=%31", None, headers), 206)
-        for method, target, more in [
+        changes: list[tuple[str, str, dict[str, str]]] = [
             ("DELETE", self.path + "?x=1", {}),
             ("GET", self.path + "b?x=1", {}),
             ("GET", self.path + "?x=2", {}),
             ("GET", self.path + "?x=1&y", {}),
             ("GET", self.path + "?x=1", {"Range": "bytes=0-2"}),
             ("GET", self.path + "?x=1", {"Host": "other"}),
-        ]:
+        ]
+        for method, target, more in changes:
             answer = self.broker.send(method, target, None, {**headers, **more})
             self.assert_answer(answer, 403, "SignatureDoesNotMatch")
 
@@ -133,7 +134,7 @@ class Signatures(Case):
         got = self.broker.send("GET", get)
         found = got.body, got.headers["x-amz-meta-k"], got.headers["Cache-Control"]
         self.assertEqual(found, (b"new", "v", "a, b"))
-        for method, target, headers in [
+        changes: list[tuple[str, str, dict[str, str]]] = [
             ("DELETE", get, {}),
             ("GET", get + "&acl", {}),
             ("GET", get.replace("Expires=", "Expires=1"), {}),
@@ -141,7 +142,8 @@ class Signatures(Case):
             ("PUT", put, {"Content-Type": "text/html"}),
             ("PUT", put, {**typed, "x-amz-copy-source": self.path}),
             ("PUT", f"{put}&X-Amz-Copy-Source={self.path}", typed),
-        ]:
+        ]
+        for method, target, headers in changes:
             answer = self.broker.send(method, target, b"", headers)
             self.assert_answer(answer, 403, "SignatureDoesNotMatch")
         terms = {"Bucket": self.bucket, "Key": "a"}
@@ -198,7 +200,7 @@ class Signatures(Case):
 
     def test_chunked_bodies_are_stored_without_their_framing(self) -> None:
         for kind in SIGNED, SIGNED_TRAILER, UNSIGNED_TRAILER:
-            for sizes in [], [1, 70000, 3], [3 * MIB] * 3:
+            for sizes in list[int](), [1, 70000, 3], [3 * MIB] * 3:
                 with self.subTest(kind=kind, sizes=sizes):
                     chunks = [self.random.randbytes(size) for size in sizes]
                     headers, pieces = self.chunked(kind, chunks)
@@ -233,7 +235,7 @@ class Rights(Case):
             keys=f"# a comment\nREADER secret-1 read-only\nWRITER secret-2 read-write {self.bucket}"
         )
         reader, writer = Key("READER", "secret-1"), Key("WRITER", "secret-2")
-        for key, method, bucket, headers, status in [
+        cases: list[tuple[Key, str, str, dict[str, str], int]] = [
             (reader, "GET", other, {}, 200),
             (reader, "PUT", other, {}, 403),
             (reader, "DELETE", other, {}, 403),
@@ -243,7 +245,8 @@ class Rights(Case):
             (writer, "PUT", self.bucket, {"x-amz-copy-source": f"{other}/a"}, 403),
             (writer, "GET", f"{self.bucket}/../{other}", {}, 404),
             (writer, "PUT", self.bucket, {}, 200),
-        ]:
+        ]
+        for key, method, bucket, headers, status in cases:
             with self.subTest(key=key.access, method=method, bucket=bucket):
                 self.assertEqual(
                     broker.ask(method, f"/{bucket}/a", b"", headers, key).status, status
