@@ -206,7 +206,8 @@ typedef enum {
 
     /* path, after?, limit?  Gives entries and next: the items that were at or below `path`, in
      * order of path and then newest first. Each has its whole path as name, id and removed_ns.
-     * info's files and size are those of the whole trash. */
+     * info's files and size are those of the whole trash.
+     * With `id`, it is SHOAL_LIST of that item, which was the directory `path`. */
     SHOAL_TRASH_LIST,
     /* path, id?, to?  Puts back what was last removed from `path`, or the item with that `id`; it
      * may be something inside a removed tree. Goes to `to` if that is given. Makes missing

@@ -58,6 +58,11 @@ shoal_status client_ask(shoal *client, const direct_request *request, arena *mem
 
 /* ---- Open files ------------------------------------------------------------------------------ */
 
-/* All of the file's runs, in order, in `memory`. Blocks to ask for them if the file has many. */
+/* All the runs of a file that a listing gave, in order, in `memory`. It need not have a name now.
+ * Blocks. SHOAL_CHANGED if it has been reclaimed. */
+shoal_status client_version_runs(shoal *client, const shoal_info *file, arena *memory,
+                                 run_list *runs, shoal_error *error);
+
+/* The same of an open file, which blocks only if it has many. */
 shoal_status client_file_runs(shoal *client, const shoal_file *file, arena *memory, run_list *runs,
                               shoal_error *error);

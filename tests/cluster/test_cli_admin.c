@@ -1,5 +1,6 @@
 #include "tests/support/cli_run.h"
 #include "tests/support/copies.h"
+#include "tests/support/expect.h"
 #include "tests/support/healing.h"
 
 #include <stdlib.h>
@@ -52,6 +53,33 @@ static void check_mends_what_it_can_and_names_the_rest(testbed *bed)
     assert_int_equal(json_array_size(files), 1);
     assert_string_equal(cli_text(json_array_get(files, 0), "path"), ledger_path(2).text);
     CLI(bed, 0, "check", ledger_path(3).text);
+}
+
+static void lost_files_are_named_in_the_trash_and_again_once_restored(testbed *bed)
+{
+    healing_prepare(bed, 1, "replicas = 1\nreclaim_after = 1h");
+    ledger *book = start_with_files(bed);
+    SHOAL_SUCCEEDS(bed, "mkdir", "/tree/d");
+    SHOAL_SUCCEEDS(bed, "mv", ledger_path(1).text, "/tree/d/lost");
+    SHOAL_SUCCEEDS(bed, "mv", ledger_path(2).text, "/alone");
+    SHOAL_SUCCEEDS(bed, "mv", ledger_path(3).text, "/tree/whole");
+    SHOAL_SUCCEEDS(bed, "rm", "-r", "/tree", "/alone");
+    copies_damage(bed->datanodes[0], book, 1, 0);
+    copies_damage(bed->datanodes[0], book, 2, 0);
+
+    const char *text = CLI(bed, 0, "check")->out;
+    ASSERT_CONTAINS(text, "trash\t/alone\ntrash\t/tree/d/lost\nVerified");
+    ASSERT_CONTAINS(text, "2 files in the trash cannot be read");
+    json_t *report = cli_json(bed, CLI(bed, 0, "check", "--missing", "--json")->out);
+    assert_int_equal(json_array_size(json_object_get(report, "unreadable")), 0);
+    assert_int_equal(json_array_size(json_object_get(report, "unreadable_in_trash")), 2);
+
+    SHOAL_SUCCEEDS(bed, "trash", "restore", "/tree");
+    ASSERT_CONTAINS(CLI(bed, 1, "check", "--missing")->out, "lost\t/tree/d/lost\ntrash\t/alone\n");
+
+    SHOAL_SUCCEEDS(bed, "rm", "-r", "/tree");
+    SHOAL_SUCCEEDS(bed, "trash", "empty");
+    ASSERT_CONTAINS(CLI(bed, 0, "check", "--missing")->out, "belong to no file");
 }
 
 static void last_copies_on_a_stopped_node_are_offline_and_not_forgotten(testbed *bed)
@@ -130,6 +158,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TESTBED_TEST(check_mends_what_it_can_and_names_the_rest),
+        TESTBED_TEST(lost_files_are_named_in_the_trash_and_again_once_restored),
         TESTBED_TEST(last_copies_on_a_stopped_node_are_offline_and_not_forgotten),
         TESTBED_TEST(drained_node_can_be_switched_off_and_forgotten),
         TESTBED_TEST(drain_that_loses_its_target_does_not_claim_success),

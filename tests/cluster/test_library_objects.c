@@ -150,6 +150,14 @@ static void trash_gives_back_any_removal(void **state)
     assert_int_equal(status.trash_files, 2);
     assert_int_equal(status.trash_bytes, strlen("firstsecond"));
 
+    shoal_request inside = {SHOAL_TRASH_LIST, "/bin", .id = page->entries[0].id, .recursive = true};
+    const shoal_result *held = call(bed, inside);
+    assert_int_equal(held->entry_count, 2);
+    assert_string_equal(held->entries[1].name, "a/file");
+    REFUSED(bed, SHOAL_NOT_FOUND, SHOAL_TRASH_LIST, "/bin", .id = page->entries[1].id);
+    REFUSED(bed, SHOAL_NOT_FOUND, SHOAL_TRASH_LIST, "/bin", .id = "no ID");
+    REFUSED(bed, SHOAL_NOT_A_DIRECTORY, SHOAL_TRASH_LIST, "/bin/a/file", .id = page->entries[1].id);
+
     shoal_request older = {SHOAL_TRASH_RESTORE, "/bin/a/file", "/older", .id = page->entries[1].id};
     call(bed, older);
     expect_text(bed, "/older", "first");

@@ -114,7 +114,8 @@ static shoal_status forget(node_job *self, shoal_error *error)
     shoal_status status = ask(self, &op_forget, NULL, error);
     if (status == SHOAL_NOT_EMPTY)
         self->advice = "Start the node and drain it. If it is lost, remove the files that "
-                       "'shoal check --missing' names, and try again once they are reclaimed.";
+                       "'shoal check --missing' names with 'shoal rm --purge', empty the trash if "
+                       "some are there, and try again once they are reclaimed.";
     if (status == SHOAL_OK)
         conclude(self, "is forgotten.", json_object());
     return status;

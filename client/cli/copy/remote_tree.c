@@ -21,6 +21,11 @@ char *remote_join(const char *top, bytes below)
     return path;
 }
 
+const char *remote_below(const char *top, const char *path)
+{
+    return path + size_before_slash(top) + 1;
+}
+
 static bool visit_listed(transfer *run, const char *top, const shoal_info *listed,
                          remote_visitor *visit, void *context)
 {
@@ -32,7 +37,7 @@ static bool visit_listed(transfer *run, const char *top, const shoal_info *liste
     bool is_sound =
         path_tidy(bytes_of(joined), child, &tidy, &error) == SHOAL_OK && tidy.size > strlen(top);
     if (is_sound)
-        visit(context, child, child + size_before_slash(top) + 1, listed);
+        visit(context, child, remote_below(top, child), listed);
     else
         download_fail_remotely(run, joined, &error);
     free(joined);

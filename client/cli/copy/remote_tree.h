@@ -22,3 +22,6 @@ shoal_status remote_find_destination(const invocation *call, destination *to,
 
 /* The path of `below`, which may be empty, under the tidy path `top`. The caller frees it. */
 char *remote_join(const char *top, bytes below);
+
+/* The reverse, for a tidy `path` that is strictly below `top`. It points into `path`. */
+const char *remote_below(const char *top, const char *path);

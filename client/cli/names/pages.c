@@ -8,6 +8,7 @@ bool pages_next(pages *self, shoal_error *error)
         shoal_request request = {
             .op = self->in_trash ? SHOAL_TRASH_LIST : SHOAL_LIST,
             .path = self->path,
+            .id = self->id,
             .recursive = self->recursive,
             .after = previous ? previous->next : NULL,
         };

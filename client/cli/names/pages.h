@@ -8,7 +8,8 @@ typedef struct {
     shoal *client;
     const char *path;
     bool recursive;
-    bool in_trash; /* list what has been removed from `path` instead */
+    bool in_trash;  /* list what has been removed from `path` instead */
+    const char *id; /* with that: list what this item holds */
     shoal_result *page;
     shoal_status status; /* once pages_next() is false: SHOAL_OK at the end, or why it stopped */
 } pages;

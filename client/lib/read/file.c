@@ -114,19 +114,15 @@ void shoal_file_close(shoal_file **file)
     *file = NULL;
 }
 
-shoal_status client_file_runs(shoal *client, const shoal_file *file, arena *memory, run_list *runs,
-                              shoal_error *error)
+shoal_status client_version_runs(shoal *client, const shoal_info *file, arena *memory,
+                                 run_list *runs, shoal_error *error)
 {
-    const file_version *version = &file->version;
-    if (version->runs.count > 0) {
-        *runs = run_list_copy(version->runs, memory);
-        return SHOAL_OK;
-    }
     buffer all = {0};
-    layout_item item = {bytes_at(version->version, ID_SIZE), 0};
+    uint8_t version[ID_SIZE];
+    layout_item item = {bytes_at(version, id_from_text(file->version, version) ? ID_SIZE : 0), 0};
     direct_request request = {.op = &op_layout, .item = &item, .wait_for_host = true};
     shoal_status status = SHOAL_OK;
-    while (status == SHOAL_OK && item.offset < version->info.size) {
+    while (status == SHOAL_OK && item.offset < file->size) {
         layout_result page = {0};
         status = client_ask(client, &request, memory, &page, error);
         if (status == SHOAL_OK && (page.runs.count == 0 || page.offset != item.offset))
@@ -139,4 +135,13 @@ shoal_status client_file_runs(shoal *client, const shoal_file *file, arena *memo
     *runs = run_list_copy((run_list){(const void *)all.data, all.size / sizeof(run)}, memory);
     buffer_free(&all);
     return status;
+}
+
+shoal_status client_file_runs(shoal *client, const shoal_file *file, arena *memory, run_list *runs,
+                              shoal_error *error)
+{
+    if (file->version.runs.count == 0)
+        return client_version_runs(client, &file->version.info, memory, runs, error);
+    *runs = run_list_copy(file->version.runs, memory);
+    return SHOAL_OK;
 }

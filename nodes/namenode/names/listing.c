@@ -129,24 +129,40 @@ static shoal_status fill_page(lister *self, list_result *out, shoal_error *error
     return list_page_end(&self->page, bytes_at(self->cursor, self->cursor_size), out, error);
 }
 
-shoal_status listing_page(const tree *names, const list_item *item, reply_size *room,
-                          list_result *out, shoal_error *error)
+static shoal_status list_directory(const tree *names, const entry *top, const list_item *item,
+                                   reply_size *room, list_result *out, shoal_error *error)
 {
     if (item->after.size > SHOAL_PATH_MAX)
         return error_set(error, SHOAL_INVALID, "`after` is longer than any that a listing gives");
-    place where;
-    shoal_status status = tree_find(names, item->path, &where, error);
-    if (status != SHOAL_OK)
-        return status;
-    if (!entry_is_directory(&where.entry))
-        return path_failure(error, SHOAL_NOT_A_DIRECTORY, where.path, "is not a directory");
+    if (!entry_is_directory(top))
+        return path_failure(error, SHOAL_NOT_A_DIRECTORY, item->path, "is not a directory");
 
     lister self = {.names = names,
                    .recursive = item->recursive,
                    .page = list_page_begin(names->state, item->limit, room)};
     set_cursor(&self, item->after);
-    descend(&self, where.entry.directory, 0);
+    descend(&self, top->directory, 0);
     return fill_page(&self, out, error);
+}
+
+shoal_status listing_page(const tree *names, const list_item *item, reply_size *room,
+                          list_result *out, shoal_error *error)
+{
+    place where;
+    shoal_status status = tree_find(names, item->path, &where, error);
+    return status == SHOAL_OK ? list_directory(names, &where.entry, item, room, out, error)
+                              : status;
+}
+
+/* The items, or what one of them holds. */
+static shoal_status listing_trash(const tree *names, const list_item *item, reply_size *room,
+                                  list_result *out, shoal_error *error)
+{
+    if (!item->id.data)
+        return trash_list(names, item, room, out, error);
+    entry removed;
+    shoal_status status = trash_find(names->state, item->path, item->id, &removed, error);
+    return status == SHOAL_OK ? list_directory(names, &removed, item, room, out, error) : status;
 }
 
 /* ---- Keys ------------------------------------------------------------------------------------ */
@@ -213,7 +229,7 @@ list_function *listing_for(const operation *op)
         {&op_list_keys, listing_keys},
         {&op_list_multiparts, multiparts_list},
         {&op_list_parts, multipart_list_parts},
-        {&op_trash_list, trash_list},
+        {&op_trash_list, listing_trash},
     };
     size_t i = 0;
     while (listings[i].op != op) {

@@ -45,6 +45,28 @@ static bool decode(view *state, bytes key, bytes value, trash_item *out)
     return true;
 }
 
+static shoal_status not_in_trash(bytes path, shoal_error *error)
+{
+    return path_failure(error, SHOAL_NOT_FOUND, path, "is not in the trash");
+}
+
+shoal_status trash_find(view *state, bytes path, bytes id, entry *out, shoal_error *error)
+{
+    char text[SHOAL_PATH_MAX + 1];
+    shoal_status status = path_tidy(path, text, &path, error);
+    if (status != SHOAL_OK)
+        return status;
+    if (id.size != ID_SIZE)
+        return not_in_trash(path, error);
+    store_key room;
+    bytes key = trash_key(&room, path, id);
+    trash_item item;
+    if (was_emptied(state, key) || !decode(state, key, view_read(state, key), &item))
+        return not_in_trash(path, error);
+    *out = item.entry;
+    return SHOAL_OK;
+}
+
 static void count_out(editor *edit, const entry *item)
 {
     directory_totals weight = entry_weight(edit->state, item);
@@ -127,8 +149,7 @@ static shoal_status find_item(editor *edit, bytes path, bytes id, trash_item *ou
         view_scan(edit->state, trash_key(&key, holder, id), (bytes){0}, consider, &self, NULL);
     }
     *out = self.best;
-    return out->key.data ? SHOAL_OK
-                         : path_failure(error, SHOAL_NOT_FOUND, path, "is not in the trash");
+    return out->key.data ? SHOAL_OK : not_in_trash(path, error);
 }
 
 shoal_status change_trash_restore(editor *edit, const void *item, change_result *result,

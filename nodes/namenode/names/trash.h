@@ -14,6 +14,9 @@ change_function change_trash_empty;
 
 list_function trash_list;
 
+/* The entry of the item that was removed from `path` and has that ID. */
+shoal_status trash_find(view *state, bytes path, bytes id, entry *out, shoal_error *error);
+
 /* Items that were removed no later than this are to be discarded. */
 uint64_t trash_due_ms(view *state, const names_settings *settings, uint64_t now_ms);
 
