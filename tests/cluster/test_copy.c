@@ -91,6 +91,15 @@ static void cp_keeps_attributes_and_loses_nothing(void **state)
                          "shoal cp -f /cp/d/typed /cp/e/large; test -z $(shoal cat /cp/e/large)");
 }
 
+static void cp_never_writes_into_its_source(void **state)
+{
+    testbed *bed = *state;
+    SCRIPT_SUCCEEDS(bed, "echo outer | shoal put - /nest/b/x; shoal cp -r /nest/b/. /nest\n"
+                         "echo inner | shoal put - /nest/b/b/x");
+    SHOAL_ENDS(bed, 1, "would be written into", "cp", "-rf", "/nest/b/.", "/nest");
+    SCRIPT_SUCCEEDS(bed, "test $(shoal cat /nest/b/x) = outer");
+}
+
 static void missing_parents_are_made(void **state)
 {
     SCRIPT_SUCCEEDS(*state, "echo p > p; echo q > q; shoal put p /parents/x/y/\n"
@@ -303,6 +312,7 @@ int main(void)
         cmocka_unit_test(tree_comes_back_as_it_was),
         cmocka_unit_test(sources_land_where_cp_puts_them),
         cmocka_unit_test(cp_keeps_attributes_and_loses_nothing),
+        cmocka_unit_test(cp_never_writes_into_its_source),
         cmocka_unit_test(missing_parents_are_made),
         cmocka_unit_test(every_size_round_trips_from_a_file_and_a_pipe),
         cmocka_unit_test(odd_names_round_trip),

@@ -28,6 +28,30 @@ static void copy_tree(transfer *run, const char *source, const char *target, con
         remote_tree_walk(run, source, copy_below, &(tree_copy){run, target});
 }
 
+/* A copy must not write where it has yet to read. Copying /a/b to /a would put /a/b/b at /a/b. */
+static shoal_status check_overlap(transfer *run, const char *source, const char *target,
+                                  shoal_error *error)
+{
+    if (path_within(bytes_of(target), bytes_of(source)))
+        return error_set(error, SHOAL_INVALID,
+                         "%s cannot be copied to %s: choose a target outside it",
+                         text_quote(bytes_of(source)).text, text_quote(bytes_of(target)).text);
+    if (!path_within(bytes_of(source), bytes_of(target)))
+        return SHOAL_OK;
+    char *inner = remote_join(source, bytes_of(remote_below(target, source)));
+    shoal_status status = shoal_stat(run->call->client, inner, NULL, error);
+    if (status == SHOAL_OK)
+        status = error_set(
+            error, SHOAL_INVALID,
+            "%s would be written into %s, which is being copied: rename one of them first",
+            text_quote(bytes_of(inner)).text, text_quote(bytes_of(source)).text);
+    else if (status == SHOAL_NOT_FOUND || status == SHOAL_NOT_A_DIRECTORY ||
+             status == SHOAL_TOO_LARGE)
+        status = SHOAL_OK;
+    free(inner);
+    return status;
+}
+
 static void copy_operand(transfer *run, const char *operand, const destination *to,
                          const char *base)
 {
@@ -38,15 +62,11 @@ static void copy_operand(transfer *run, const char *operand, const destination *
         char *target = remote_join(base, destination_name_for(to, operand, is_directory));
         if (is_directory && destination_is_made_by_directory(to) && operand_name(operand).size > 0)
             transfer_offer_resume(run, true);
-        if (path_within(bytes_of(target), bytes_of(source))) {
-            shoal_error error;
-            error_format(&error, SHOAL_INVALID,
-                         "%s cannot be copied to %s: choose a target outside it",
-                         text_quote(bytes_of(source)).text, text_quote(bytes_of(target)).text);
-            transfer_fail(run, &error);
-        } else {
+        shoal_error error;
+        if (check_overlap(run, source, target, &error) == SHOAL_OK)
             (is_directory ? copy_tree : relay_entry)(run, source, target, &found->info);
-        }
+        else
+            transfer_fail(run, &error);
         free(target);
     }
     shoal_result_free(&found);
