@@ -4,12 +4,14 @@
 #include "client/cli/output.h"
 #include "client/cli/spelling.h"
 #include "src/base/memory.h"
+#include "src/protocol/path.h"
 
 #include <stdlib.h>
 
 typedef struct {
     const char *id;
     const char *to;
+    bool recursive;
 } trash_settings;
 
 static void print_item(const invocation *call, output_list *list, const shoal_info *item)
@@ -45,17 +47,57 @@ static shoal_status list_items(invocation *call, const char *path, const char **
     return all.status;
 }
 
+static shoal_status restore(const invocation *call, const char *path, const char *id,
+                            shoal_error *error)
+{
+    const trash_settings *settings = call->settings;
+    shoal_request request = {.op = SHOAL_TRASH_RESTORE, .path = path, .id = id, .to = settings->to};
+    return shoal_call(call->client, &request, NULL, error);
+}
+
+/* A path's newest item is listed first, and a directory before what was removed from inside it.
+ * Each failure but the last is reported here. */
+static shoal_status restore_all_below(const invocation *call, const char *path, shoal_error *error)
+{
+    char latest[SHOAL_PATH_MAX + 1];
+    bytes tidy;
+    if (path_tidy(bytes_of(path), latest, &tidy, error) != SHOAL_OK)
+        return error->status;
+    shoal_error failure;
+    shoal_status status = restore(call, path, NULL, &failure);
+
+    pages all = {.client = call->client, .path = path, .in_trash = true};
+    while (!is_outage(status) && pages_next(&all, error)) {
+        for (size_t i = 0; i < all.page->entry_count && !is_outage(status); i++) {
+            const shoal_info *item = &all.page->entries[i];
+            if (strcmp(item->name, latest) == 0)
+                continue;
+            if (status == SHOAL_NOT_FOUND) /* `path` itself need not have been removed */
+                status = SHOAL_OK;
+            snprintf(latest, sizeof latest, "%s", item->name);
+            if (restore(call, item->name, item->id, error) == SHOAL_OK)
+                continue;
+            if (status != SHOAL_OK)
+                command_fail(call, &failure, NO_ADVICE);
+            status = error_copy(&failure, error);
+        }
+    }
+    pages_close(&all);
+    return all.status != SHOAL_OK || status == SHOAL_OK ? all.status : error_copy(error, &failure);
+}
+
 static shoal_status restore_item(invocation *call, const char *path, const char **advice,
                                  shoal_error *error)
 {
     const trash_settings *settings = call->settings;
-    shoal_request request = {
-        .op = SHOAL_TRASH_RESTORE, .path = path, .id = settings->id, .to = settings->to};
-    shoal_status status = shoal_call(call->client, &request, NULL, error);
+    shoal_status status = settings->recursive ? restore_all_below(call, path, error)
+                                              : restore(call, path, settings->id, error);
     if (status == SHOAL_EXISTS)
         *advice = "Restoring never overwrites: move that away, or add --to and another path.";
     if (status == SHOAL_NOT_FOUND)
-        *advice = "'shoal trash ls' shows what can be restored.";
+        *advice = settings->recursive ? "'shoal trash ls' shows what can be restored."
+                                      : "'shoal trash ls' shows what can be restored. For all that "
+                                        "was removed from inside a directory, add -r.";
     return status;
 }
 
@@ -100,12 +142,16 @@ static int run_trash(invocation *call)
         return command_misused(call, "trash restore needs the PATH that was removed");
     if (act == discard_all && paths > 0)
         return command_misused(call, "trash empty takes no path: it discards everything");
-    if ((settings->id || settings->to) && (act != restore_item || paths > 1))
+    if (settings->recursive && act != restore_item)
+        return command_misused(call, "-r is for restoring");
+    if ((settings->id || settings->to) && (act != restore_item || paths > 1 || settings->recursive))
         return command_misused(call, "--id and --to are for restoring one path");
     return for_each_path(call, act);
 }
 
 static const command_option trash_options[] = {
+    {"recursive", 'r', OPTION_FLAG, offsetof(trash_settings, recursive),
+     .help = "also restore all that was removed below PATH"},
     {"id", 0, OPTION_TEXT, offsetof(trash_settings, id), "ID",
      .help = "restore this item, if PATH was removed more than once"},
     {"to", 0, OPTION_TEXT, offsetof(trash_settings, to), "PATH",
