@@ -215,11 +215,53 @@ static void target_that_exists_is_not_opened_to_others(void **state)
                 "says '700\\n' stat -c %a b");
 }
 
+/* A file that came by S3, or from a pipe, has no mode. */
+static void what_has_no_stored_mode_keeps_the_local_one(void **state)
+{
+    SYNC_SCRIPT("at=${R#*:}; echo new | shoal put - $at/d/small; umask 022\n"
+                "head -c 5M /dev/zero | shoal put - $at/d/large\n"
+                "for copy in \"sync $R b\" \"get -rf $at/. b\"; do\n"
+                "    rm -rf b; (umask 077; mkdir -p b/d; touch b/d/{small,large}); shoal $copy\n"
+                "    says '700\\n600\\n600\\nnew\\n' eval 'stat -c %a b/d b/d/*; cat b/d/small'\n"
+                "done");
+}
+
+/* The large file holds the copy up, once the tree has been listed. */
+static void directory_that_becomes_a_link_is_not_followed(void **state)
+{
+    testbed *bed = *state;
+    run_in(bed, "swapped",
+           "mkdir -p a/{1,3} outside; head -c 5M /dev/zero > a/2\n"
+           "echo open > a/3/f; echo secret > outside/f; ln -s f a/3/l; ln -s secret outside/l");
+    testbed_freeze(bed->datanodes[0]);
+    subprocess copy = testbed_shoal_start(
+        bed, &(subprocess_plan){.arguments = WORDS("sync", "swapped/a", "shoal:/swapped")});
+    WAIT_UNTIL(shoal_stat(bed->client, "/swapped/1", NULL, NULL) == SHOAL_OK);
+    run_in(bed, "swapped", "rm -r a/3; ln -s ../outside a/3");
+    testbed_thaw(bed->datanodes[0]);
+    EXPECT_RESULT(subprocess_finish(&copy), 1, "swapped/a/3/f");
+    run_in(bed, "swapped", "says '' shoal ls /swapped/3");
+}
+
+static void all_that_a_mistaken_sync_deleted_is_restored_at_once(void **state)
+{
+    SYNC_SCRIPT(
+        "at=${R#*:}; echo old | shoal put - $at/d/f; shoal rm $at/d/f\n"
+        "mkdir -p a/{d,e} wrong/d; echo 1 | tee a/{d/f,d/g,e/f,h}; shoal sync a $R\n"
+        "shoal sync --delete wrong $R; fails 'add -r' shoal trash restore $at\n"
+        "echo 2 | shoal put - $at/d/g; fails $at/d/g shoal trash restore -r $at\n"
+        "says '1\\n2\\n1\\n1\\n' shoal cat $at/{d/f,d/g,e/f,h}\n"
+        "fails 'not in the trash' shoal trash restore -r $at/e\n"
+        "shoal trash empty; shoal rm $at/d/f; shoal rm -r $at; shoal trash restore -r $at/d\n"
+        "says 'd\\nd/f\\nd/g\\n' shoal ls -R $at");
+}
+
 static void one_side_must_be_the_cluster(void **state)
 {
     SHOAL_ENDS(*state, 2, "shoal:/path", "sync", "a", "b");
     SHOAL_ENDS(*state, 2, "shoal:/path", "sync", "shoal:/a", "shoal:/b");
     SHOAL_ENDS(*state, 2, "needs a path", "sync", "--delete", ".", "shoal:");
+    SHOAL_ENDS(*state, 2, "is empty", "sync", "--dry-run", "shoal:/", "");
 }
 
 /* Long link targets make few entries outgrow what is sorted in memory. */
@@ -275,6 +317,9 @@ int main(void)
         cmocka_unit_test(source_that_cannot_be_read_deletes_nothing),
         cmocka_unit_test(failed_and_special_files_do_not_stop_the_rest),
         cmocka_unit_test(target_that_exists_is_not_opened_to_others),
+        cmocka_unit_test(what_has_no_stored_mode_keeps_the_local_one),
+        cmocka_unit_test(directory_that_becomes_a_link_is_not_followed),
+        cmocka_unit_test(all_that_a_mistaken_sync_deleted_is_restored_at_once),
         cmocka_unit_test(one_side_must_be_the_cluster),
         cmocka_unit_test(list_that_cannot_be_kept_changes_nothing),
         cmocka_unit_test(interrupted_sync_resumes_with_the_printed_command),

@@ -17,7 +17,7 @@ typedef struct {
     job job;
     tree *into;
     shoal_type type;
-    mode_t mode;
+    mode_t mode; /* as stored, or NO_MODE */
     mode_t mask;
     int64_t mtime_ns;
     bool is_fetched;  /* `data` holds all of it, unless the request failed */
@@ -109,6 +109,18 @@ static bool write_block(void *context, bytes block)
 
 /* ---- Entries --------------------------------------------------------------------------------- */
 
+/* A file that is stored with no mode must not open up the one that it replaces. */
+static mode_t file_mode(const entry *self, const char *name, mode_t stored)
+{
+    if (stored != NO_MODE)
+        return stored;
+    struct stat found;
+    bool replaces = self->into->run->settings->force &&
+                    fstatat(self->into->current, name, &found, AT_SYMLINK_NOFOLLOW) == 0 &&
+                    S_ISREG(found.st_mode);
+    return replaces ? found.st_mode & ACCESSPERMS : DEFFILEMODE & ~self->mask;
+}
+
 /* These give an errno value, or 0 if there is nothing more to report. */
 
 static int publish(const entry *self, const char *name, int64_t mtime_ns, uint64_t size_bytes)
@@ -140,7 +152,7 @@ static int write_streamed(const entry *self, const char *name)
         return cause;
     const shoal_info *info = shoal_reader_info(reader);
     drafting out = {run, draft_open(&run->draft, self->into->current,
-                                    metadata_mode(info, DEFFILEMODE & ~self->mask))};
+                                    file_mode(self, name, metadata_mode(info, NO_MODE)))};
     bool is_whole = out.cause == 0 && download_pour(run, self->remote, reader, write_block, &out);
     run->bar.stream_bytes = 0;
     cause = is_whole ? publish(self, name, info->mtime_ns, info->size) : out.cause;
@@ -152,7 +164,7 @@ static int write_streamed(const entry *self, const char *name)
 static int write_fetched(const entry *self, const char *name)
 {
     draft *file = &self->into->run->draft;
-    int cause = draft_open(file, self->into->current, self->mode);
+    int cause = draft_open(file, self->into->current, file_mode(self, name, self->mode));
     if (cause == 0)
         cause = draft_write(file, bytes_at(self->data, self->job.size_bytes));
     if (cause == 0)
@@ -165,7 +177,8 @@ static int write_metadata(const entry *self, const char *name)
 {
     int at = self->into->current;
     if (utimensat(at, name, metadata_times(self->mtime_ns).both, AT_SYMLINK_NOFOLLOW) != 0 ||
-        (self->type == SHOAL_FILE && fchmodat(at, name, self->mode, AT_SYMLINK_NOFOLLOW) != 0))
+        (self->type == SHOAL_FILE &&
+         fchmodat(at, name, file_mode(self, name, self->mode), AT_SYMLINK_NOFOLLOW) != 0))
         return errno;
     return 0;
 }
@@ -204,8 +217,10 @@ static bool would_replace_device(const entry *self, const char *name)
 static void place(const entry *self)
 {
     if (self->type == SHOAL_DIRECTORY) {
+        bool is_default = self->mode == NO_MODE;
+        mode_t mode = is_default ? ACCESSPERMS & ~self->mask : self->mode;
         tree_add_directory(self->into, self->path,
-                           (directory_metadata){self->mode, self->mtime_ns});
+                           (directory_metadata){mode, self->mtime_ns, is_default});
         return;
     }
     const char *name = tree_reach(self->into, self->path);
@@ -247,8 +262,7 @@ static entry *entry_new(tree *into, const char *path, const char *remote, const 
     self->into = into;
     self->type = info->type;
     self->mask = mask;
-    self->mode =
-        metadata_mode(info, (info->type == SHOAL_FILE ? DEFFILEMODE : ACCESSPERMS) & ~mask);
+    self->mode = metadata_mode(info, NO_MODE);
     self->mtime_ns = info->mtime_ns;
     return self;
 }

@@ -7,6 +7,7 @@
 #include <limits.h>
 #include <sys/stat.h>
 
+#define NO_MODE ((mode_t)-1) /* a fallback that no stored mode equals */
 #define MODE_ATTRIBUTE "mode"
 
 /* What a request points at. */

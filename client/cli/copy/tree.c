@@ -157,6 +157,8 @@ static void plan_metadata(tree *self, mode_t present, bool is_new, directory_met
         return;
     tree_level *level = &self->levels[self->depth - 1];
     present &= ALLPERMS;
+    if (stored.mode_is_default && !is_new)
+        stored.mode = present;
     level->final = stored;
     level->final.mode = takes_stored ? stored.mode | (present & S_ISGID)
                                      : present & (stored.mode | ~(mode_t)S_IRWXU);

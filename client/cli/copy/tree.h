@@ -12,6 +12,7 @@
 typedef struct {
     mode_t mode;
     int64_t mtime_ns;
+    bool mode_is_default; /* none is stored, so a directory that exists keeps its own */
 } directory_metadata;
 
 typedef struct {

@@ -2,6 +2,7 @@
 
 #include "client/cli/copy/metadata.h"
 #include "client/cli/copy/operands.h"
+#include "client/cli/copy/walk.h"
 #include "src/base/memory.h"
 #include "src/base/text.h"
 
@@ -267,6 +268,22 @@ void upload_file(const upload *self)
         close(descriptor);
 }
 
+void upload_by_path(const upload *self, bool is_link)
+{
+    upload file = *self;
+    bool is_nested = strchr(self->below, '/') != NULL;
+    if (is_nested) {
+        file.directory = walk_open_parent(self->directory, self->name, &file.name);
+        if (file.directory < 0) {
+            upload_fail_locally(self, errno);
+            return;
+        }
+    }
+    (is_link ? upload_link : upload_file)(&file);
+    if (is_nested)
+        close(file.directory);
+}
+
 /* ---- After a look at what is stored ---------------------------------------------------------- */
 
 typedef struct {
@@ -292,7 +309,7 @@ static void finish_check(job *work)
     else if (self->is_stored)
         transfer_count_skipped(file->run, S_ISREG(self->local.st_mode) ? self->local.st_size : 0);
     else if (transfer_active(file->run))
-        (S_ISLNK(self->local.st_mode) ? upload_link : upload_file)(file);
+        upload_by_path(file, S_ISLNK(self->local.st_mode));
     free((char *)file->below);
     free((char *)file->remote);
     free((char *)file->name);

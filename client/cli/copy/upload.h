@@ -21,6 +21,10 @@ void upload_file(const upload *self);
 void upload_link(const upload *self);
 void upload_directory(const upload *self, const struct stat *local); /* without its contents */
 
+/* One of the first two, for a file that a walk found a while ago: `name` is its path from the
+ * walk's root, and no link on the way is followed. An operand itself is taken as it is. */
+void upload_by_path(const upload *self, bool is_link);
+
 /* Sends all that `descriptor` gives. It has no time or mode to keep. */
 void upload_stream(const upload *self, int descriptor);
 

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -117,13 +118,36 @@ static void walk_open_levels(walker *self)
     }
 }
 
+int walk_open_parent(int root, const char *path, const char **name)
+{
+    int parent = fcntl(root, F_DUPFD_CLOEXEC, 0);
+    for (const char *slash; parent >= 0 && (slash = strchr(path, '/')); path = slash + 1) {
+        char next[NAME_MAX + 2]; /* a longer name stays too long */
+        *stpncpy(next, path, MIN((size_t)(slash - path), sizeof next - 1)) = '\0';
+        int child = openat(parent, next, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+        int cause = errno;
+        close(parent);
+        errno = cause;
+        parent = child;
+    }
+    *name = path;
+    return parent;
+}
+
 void walk(int root, const walk_visitor *visitor)
 {
     walker self = {.visitor = visitor};
     descend(&self, root, ".");
     walk_open_levels(&self);
     while (!self.stopped && take_deferred(&self)) {
-        descend(&self, root, self.path);
+        const char *name;
+        int parent = walk_open_parent(root, self.path, &name);
+        if (parent < 0) {
+            fail(&self, errno);
+            continue;
+        }
+        descend(&self, parent, name);
+        close(parent);
         walk_open_levels(&self);
     }
     if (self.deferred)

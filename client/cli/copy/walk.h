@@ -23,3 +23,7 @@ typedef struct {
 
 /* Visits everything below the open directory `root`. */
 void walk(int root, const walk_visitor *visitor);
+
+/* For coming back to a `path` that a walk gave, when any of its directories may have become a link.
+ * Opens the one that holds it, for the *at() calls, and gives its last `*name`. -1 sets errno. */
+int walk_open_parent(int root, const char *path, const char **name);

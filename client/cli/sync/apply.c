@@ -106,7 +106,7 @@ static void push_step(void *context, const step *next)
     if (next->action == STEP_REMOVE)
         remove_remote(self, remote, info);
     else if (next->action == STEP_COPY && info->type != SHOAL_DIRECTORY)
-        (info->type == SHOAL_LINK ? upload_link : upload_file)(&file);
+        upload_by_path(&file, info->type == SHOAL_LINK);
     else if (next->action == STEP_COPY || next->action == STEP_RETOUCH)
         upload_request(&sync->run, &change, NULL);
     free(remote);

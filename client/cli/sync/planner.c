@@ -181,24 +181,27 @@ static bool has_same_content(const planner *self, const step *source, const step
                                    (self->sync->is_upload ? to : from)->crc32c);
 }
 
+/* The mode alone, or all but the mode. */
+static void append_attributes(buffer *out, const shoal_info *from, bool wants_mode)
+{
+    for (size_t i = 0; i < from->attribute_count; i++) {
+        if ((strcmp(from->attributes[i].name, MODE_ATTRIBUTE) == 0) == wants_mode)
+            buffer_append(out, bytes_at(&from->attributes[i], sizeof(shoal_attribute)));
+    }
+}
+
 /* Gives `*target` the source's time, and its mode if it has one. False if it had them already. */
 static bool retouch(planner *self, const shoal_info *source, shoal_info *target)
 {
-    const mode_t none = (mode_t)-1;
     bool has_same_time = target->mtime_ns == source->mtime_ns;
     target->mtime_ns = source->mtime_ns;
-    mode_t mode = metadata_mode(source, none);
-    if (mode == none || mode == metadata_mode(target, none) || source->type == SHOAL_LINK)
+    mode_t mode = metadata_mode(source, NO_MODE);
+    if (mode == NO_MODE || mode == metadata_mode(target, NO_MODE) || source->type == SHOAL_LINK)
         return !has_same_time;
 
     self->attributes.size = 0;
-    for (const shoal_info *each = target; each; each = each == target ? source : NULL) {
-        for (size_t i = 0; i < each->attribute_count; i++) {
-            if ((strcmp(each->attributes[i].name, MODE_ATTRIBUTE) == 0) == (each == source))
-                buffer_append(&self->attributes,
-                              bytes_at(&each->attributes[i], sizeof(shoal_attribute)));
-        }
-    }
+    append_attributes(&self->attributes, target, false);
+    append_attributes(&self->attributes, source, true);
     target->attributes = (const void *)self->attributes.data;
     target->attribute_count = self->attributes.size / sizeof(shoal_attribute);
     return true;
