@@ -195,7 +195,7 @@ static shoal_status load_input(loading *self, arena *scratch, shoal_error *error
         self->offset += size;
         rest = bytes_slice(rest, size, rest.size - size);
     }
-    if (rest.size > 0)
+    if (rest.data && self->input.data)
         memmove(self->input.data, rest.data, rest.size);
     self->input.size = rest.size;
     return status;
