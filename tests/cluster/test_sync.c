@@ -197,6 +197,7 @@ static void last_readable_copy_of_a_renamed_file_is_kept(void **state)
     testbed *bed = *state;
     run_in(bed, "renamed",
            "echo 1 | shoal put - /renamed/old; shoal sync $R b; shoal mv /renamed/{old,new}\n"
+           "mkdir -p b/new/d; echo only > b/new/d/f\n"
            "printf '[client]\\ntimeout = 2s\\n' > hasty.conf; grep ^namenode $SHOAL_CONFIG >> "
            "hasty.conf");
     testbed_freeze(bed->datanodes[0]);
@@ -204,9 +205,9 @@ static void last_readable_copy_of_a_renamed_file_is_kept(void **state)
                                                         "--delete", "shoal:/renamed", "renamed/b"));
     testbed_thaw(bed->datanodes[0]);
     EXPECT_RESULT(result, 1, "/renamed");
-    SCRIPT_SUCCEEDS(bed, "test -s renamed/b/old");
+    SCRIPT_SUCCEEDS(bed, "test -s renamed/b/old; grep -rq only renamed/b");
     WAIT_UNTIL(cli_status(bed, WORDS("sync", "--delete", "shoal:/renamed", "renamed/b")) == 0);
-    run_in(bed, "renamed", "says 'new\\n' ls b");
+    run_in(bed, "renamed", "says 'new\\n' ls -A b");
 }
 
 static void target_that_exists_is_not_opened_to_others(void **state)

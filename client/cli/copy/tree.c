@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -245,4 +246,11 @@ void tree_remove(tree *self, const char *path, bool is_directory)
         level->sets_time = level->sets_mode = false;
         level->is_doomed = true;
     }
+}
+
+void tree_rename(tree *self, const char *path, const char *new_name)
+{
+    const char *name = tree_reach(self, path);
+    if (name && renameat(self->current, name, self->current, new_name) != 0)
+        tree_fail(self, path, errno);
 }

@@ -41,6 +41,9 @@ void tree_add_directory(tree *self, const char *path, directory_metadata metadat
  * it is left, by which time all that it held must have been removed. */
 void tree_remove(tree *self, const char *path, bool is_directory);
 
+/* Gives what is at `path` another name in the same directory. */
+void tree_rename(tree *self, const char *path, const char *new_name);
+
 /* Makes `current` the directory that holds `path`, and gives the last name of that. NULL if it
  * cannot be reached, which is reported once for all that the directory would hold. */
 const char *tree_reach(tree *self, const char *path);

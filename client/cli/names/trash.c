@@ -1,3 +1,4 @@
+#include "client/cli/copy/transfer.h"
 #include "client/cli/names/commands.h"
 #include "client/cli/names/entry.h"
 #include "client/cli/names/pages.h"
@@ -80,6 +81,7 @@ static shoal_status restore_all_below(const invocation *call, const char *path, 
             if (status != SHOAL_OK)
                 command_fail(call, &failure, NO_ADVICE);
             status = error_copy(&failure, error);
+            transfer_name_path(&failure, item->name);
         }
     }
     pages_close(&all);

@@ -136,6 +136,8 @@ static void pull_step(void *context, const step *next)
         return;
     if (next->action == STEP_REMOVE) {
         tree_remove(&self->into, next->path, info->type == SHOAL_DIRECTORY);
+    } else if (next->action == STEP_SET_ASIDE) {
+        tree_rename(&self->into, next->path, info->target);
     } else if (next->phase != PHASE_COPY) { /* removals do not wait in a window */
         tree_add_directory(&self->into, next->path,
                            (directory_metadata){metadata_mode(info, S_IRWXU), info->mtime_ns});

@@ -3,7 +3,9 @@
 #include "client/cli/copy/metadata.h"
 #include "client/cli/sync/local_tree.h"
 #include "src/base/arena.h"
+#include "src/base/random.h"
 
+#include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
 
@@ -31,6 +33,7 @@ struct planner {
     steps *plan;
     level *innermost;
     size_t clearing_size; /* of the key of a directory that is being cleared away, or 0 */
+    char *aside;          /* the path that it is set aside to, or NULL */
     buffer key;
     buffer previous_key;
     buffer attributes;
@@ -143,14 +146,41 @@ static void add_missing(planner *self, const step *source)
     decide(self, PHASE_COPY, STEP_COPY, source->path, &source->info);
 }
 
+/* For the directory that is being cleared away, and for each thing that it holds. */
+static void add_cleared(planner *self, const step *target)
+{
+    if (!self->aside) {
+        decide(self, PHASE_CLEAR, STEP_REMOVE, target->path, &target->info);
+        return;
+    }
+    char *path = memory_format("%s%s", self->aside, target->path + self->clearing_size - 1);
+    decide(self, PHASE_DELETE, STEP_REMOVE, path, &target->info);
+    free(path);
+}
+
+/* This machine has no trash, so here the directory only steps aside until the copies are made. */
+static void begin_clearing(planner *self, const step *directory)
+{
+    self->clearing_size = self->key.size;
+    if (!self->sync->is_upload && !self->sync->settings->dry_run) {
+        const char *slash = strrchr(directory->path, '/');
+        int parent_size = slash ? (int)(slash + 1 - directory->path) : 0;
+        free(self->aside);
+        self->aside =
+            memory_format("%.*s.shoal-old-%016" PRIx64, parent_size, directory->path, random_id());
+        decide(self, PHASE_CLEAR, STEP_SET_ASIDE, directory->path,
+               &(shoal_info){.type = SHOAL_DIRECTORY, .target = self->aside + parent_size});
+    }
+    add_cleared(self, directory);
+}
+
 static void add_extra_directory(planner *self, const step *target)
 {
     bool is_in_the_way = self->may_remove && self->lone_files[self->key.size - 1] == SOURCE_FILE;
     if (is_in_the_way && deletes(self))
-        self->clearing_size = self->key.size;
-    if (deletes(self))
-        decide(self, is_in_the_way ? PHASE_CLEAR : PHASE_DELETE, STEP_REMOVE, target->path,
-               &target->info);
+        begin_clearing(self, target);
+    else if (deletes(self))
+        decide(self, PHASE_DELETE, STEP_REMOVE, target->path, &target->info);
     else if (is_in_the_way)
         enter(self, target->path, &target->info)->is_in_the_way = true;
 }
@@ -158,7 +188,7 @@ static void add_extra_directory(planner *self, const step *target)
 static void add_extra(planner *self, const step *target)
 {
     if (self->clearing_size > 0)
-        decide(self, PHASE_CLEAR, STEP_REMOVE, target->path, &target->info);
+        add_cleared(self, target);
     else if (target->info.type == SHOAL_DIRECTORY)
         add_extra_directory(self, target);
     else if (target->action != STEP_FOUND_SPECIAL || deletes(self))
@@ -242,6 +272,7 @@ void planner_finish(planner **self)
     buffer_free(&done->key);
     buffer_free(&done->previous_key);
     buffer_free(&done->attributes);
+    free(done->aside);
     free(done);
     *self = NULL;
 }

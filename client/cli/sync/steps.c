@@ -93,7 +93,7 @@ bool steps_next(steps *self, step *out)
     out->phase = record.data[0] - '0';
     stpncpy(out->info.version, take_text(&at), sizeof out->info.version - 1);
     const char *target = take_text(&at);
-    out->info.target = fixed.type == SHOAL_LINK ? target : NULL;
+    out->info.target = *target ? target : NULL;
     for (size_t i = 0; i < fixed.attribute_count; i++) {
         shoal_attribute attribute;
         attribute.name = take_text(&at);

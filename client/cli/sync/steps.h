@@ -18,7 +18,8 @@ typedef enum {
 
 typedef enum {
     STEP_REMOVE,
-    STEP_ENTER, /* a directory that stays as it is, with another step somewhere below it */
+    STEP_ENTER,     /* a directory that stays as it is, with another step somewhere below it */
+    STEP_SET_ASIDE, /* renames a local directory that is in the way to `info.target` */
     STEP_COPY,
     STEP_RETOUCH, /* the content is right, but not the time or the mode */
 

@@ -116,8 +116,7 @@ const command sync_command = {
     .details = "One side is written shoal:/path, and the other is on this machine. A file is\n"
                "copied if its size or time differs. To resume, run the same command again.\n"
                "--delete uses the trash in the cluster, but deletes local files for good. It\n"
-               "comes last, and is left out if anything could not be read or copied. Only what\n"
-               "is in the way of a copy goes first.",
+               "comes last, and is left out if anything could not be read or copied.",
     .example = "shoal sync --delete photos shoal:/backup/photos",
     .options = sync_options,
     .settings_size = sizeof(sync_settings),
