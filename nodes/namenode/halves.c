@@ -39,7 +39,8 @@ static shoal_status start_each(halves *self, shoal_error *error)
     const namenode_config *given = self->options.settings;
     store *state = self->options.store;
     shoal_status status =
-        cluster_open(&(cluster_options){&given->cluster, given->data_dir, state, describe, self},
+        cluster_open(&(cluster_options){&given->cluster, given->data_dir, state, describe, self,
+                                        self->options.is_takeover},
                      &self->cluster, error);
     if (status != SHOAL_OK)
         return status;

@@ -13,6 +13,7 @@ typedef struct {
     /* Optional: adds to the status, on a worker. */
     void (*describe)(void *context, arena *memory, cluster_status *status);
     void *context;
+    bool is_takeover; /* see cluster_options */
 } halves_options;
 
 shoal_status halves_start(const halves_options *options, halves **out, shoal_error *error);

@@ -2,6 +2,7 @@
 #include "src/base/clock.h"
 #include "tests/chaos/crowd.h"
 #include "tests/chaos/nemesis.h"
+#include "tests/support/copies.h"
 #include "tests/support/healing.h"
 #include "tests/support/mirror.h"
 
@@ -50,20 +51,6 @@ static void require_success(testbed *bed, const char *const *command)
     subprocess_result_free(&result);
 }
 
-static void add_unless_metadata(void *total, const char *path, uint64_t size, uint64_t disk_bytes)
-{
-    (void)size;
-    if (!strstr(strrchr(path, '/'), "mirror"))
-        *(uint64_t *)total += disk_bytes;
-}
-
-static uint64_t volume_bytes_on(const testbed_node *node)
-{
-    uint64_t total = 0;
-    scratch_each_file(node->data_dir.text, add_unless_metadata, &total);
-    return total;
-}
-
 /* Nothing that a crash or a failed request left behind may hold on to space. */
 static void require_no_leak(testbed *bed)
 {
@@ -71,7 +58,7 @@ static void require_no_leak(testbed *bed)
     require_success(bed, WORDS("rm", "-r", "--purge", "/rooms"));
     WAIT_UNTIL(testbed_status(bed).files == 0 && testbed_status(bed).bytes == 0);
     for (size_t i = 0; i < bed->datanode_count; i++)
-        WAIT_UNTIL(volume_bytes_on(bed->datanodes[i]) < EMPTY_FOLDER_BYTES);
+        WAIT_UNTIL(copies_disk_bytes(bed->datanodes[i]->data_dir.text) < EMPTY_FOLDER_BYTES);
 }
 
 /* Once the clients are done, since a lone NameNode's disk takes its last second with it. */

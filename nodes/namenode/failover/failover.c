@@ -63,7 +63,8 @@ static shoal_status take_over(failover *self, term *won, shoal_error *error)
                               .office = won,
                               .link = duty->link,
                               .namenodes = duty->namenodes,
-                              .refusals = &self->refusals};
+                              .refusals = &self->refusals,
+                              .is_takeover = duty->has_seen_a_pulse};
     shoal_status status = leader_start(&options, &self->leader, error);
     if (status != SHOAL_OK)
         listen_as_standby(self, NULL);

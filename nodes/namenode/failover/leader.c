@@ -83,7 +83,8 @@ shoal_status leader_start(const leader_options *options, leader **out, shoal_err
     store_set_outer_journal(options->store, scribe_write, self->scribe);
 
     shoal_status status = halves_start(
-        &(halves_options){options->settings, options->store, describe, self}, &self->halves, error);
+        &(halves_options){options->settings, options->store, describe, self, options->is_takeover},
+        &self->halves, error);
     if (status == SHOAL_OK) {
         self->without_changes[0] = options->refusals->changes;
         memcpy(&self->without_changes[1], halves_routes(self->halves),

@@ -17,6 +17,7 @@ typedef struct {
     const etcd_link *link;
     roll *namenodes;
     refusals *refusals;
+    bool is_takeover; /* another NameNode has led while this process ran */
 } leader_options;
 
 /* Listens on the NameNode's address. */

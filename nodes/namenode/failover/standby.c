@@ -86,6 +86,13 @@ static shoal_status read_store(const standby *self, scene *seen, shoal_error *er
     return status;
 }
 
+static void note_new_pulse(standby *self, int64_t revision)
+{
+    self->has_seen_a_pulse |= self->pulse_revision != 0; /* the first may be long dead */
+    self->pulse_revision = revision;
+    self->pulse_seen_us = clock_now_us();
+}
+
 /* How long the pulse has been as it is, at least. */
 static uint64_t stillness_ms(const standby *self)
 {
@@ -102,10 +109,8 @@ static shoal_status peek_at_pulse(standby *self, shoal_error *error)
     shoal_status status = etcd_run(&query, self->link, error);
     int64_t revision = etcd_find(&query, LAYOUT_PULSE).revision;
     etcd_end(&query);
-    if (revision > self->pulse_revision) {
-        self->pulse_revision = revision;
-        self->pulse_seen_us = clock_now_us();
-    }
+    if (revision > self->pulse_revision)
+        note_new_pulse(self, revision);
     return status;
 }
 
@@ -114,8 +119,7 @@ static bool watch_leader(standby *self, const scene *seen)
 {
     int64_t revision = etcd_find(&seen->source, LAYOUT_PULSE).revision;
     if (revision != self->pulse_revision)
-        self->pulse_seen_us = clock_now_us();
-    self->pulse_revision = revision;
+        note_new_pulse(self, revision);
     bool holds =
         seen->leader.process != self->process && stillness_ms(self) < seen->leader.after_ms;
     bytes address = seen->leader.address;

@@ -27,6 +27,7 @@ typedef struct {
     char leader[ADDRESS_MAX + 1]; /* empty unless another NameNode seems to lead */
     bool is_behind;               /* so the next step should follow at once */
     position head;
+    bool has_seen_a_pulse; /* in any step: the cluster has been running */
 
     /* Private. */
     shoal_error damage;
