@@ -1,11 +1,12 @@
 /* An exchange's life: its memory, its calls, and what keeps it from ending. */
 #include "broker/http/internal.h"
+#include "src/base/clock.h"
 
 #include <ctype.h>
 #include <stdarg.h>
 #include <stdio.h>
 
-enum { FIRST_BLOCK_BYTES = 8192 };
+enum { FIRST_BLOCK_BYTES = 8192, KEEP_FREED_US = 2 * US_PER_S };
 
 live_exchange *exchange_new(http_worker *worker, struct MHD_Connection *connection)
 {
@@ -23,6 +24,23 @@ live_exchange *exchange_new(http_worker *worker, struct MHD_Connection *connecti
     return self;
 }
 
+static void give_back(loop_timer *timer)
+{
+    (void)timer;
+    memory_give_back();
+}
+
+/* malloc keeps large blocks for the next body, which is of no use once bodies have stopped. */
+static void repay(const live_exchange *self)
+{
+    http_worker *worker = self->worker;
+    if (self->borrowed_bytes == 0)
+        return;
+    *worker->borrowed_bytes -= self->borrowed_bytes;
+    loop_timer_start(worker->events, &worker->lull, loop_now_us(worker->events) + KEEP_FREED_US,
+                     give_back);
+}
+
 static void end(task *work)
 {
     live_exchange *self = CONTAINER_OF(work, live_exchange, ending);
@@ -37,8 +55,7 @@ static void end(task *work)
         reactor_record(worker->options->meter, 1, self->moved_bytes, self->arrived_us);
     if (self->response)
         MHD_destroy_response(self->response);
-    if (self->borrowed_bytes > 0)
-        *worker->borrowed_bytes -= self->borrowed_bytes;
+    repay(self);
     LIST_REMOVE(self, link);
     buffer_free(&self->reply_headers);
     arena_free(&self->public.memory);

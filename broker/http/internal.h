@@ -22,6 +22,7 @@ typedef struct {
     loop_watch results;
     loop_timer timeout; /* the daemon's next */
     loop_timer grace;
+    loop_timer lull; /* since the last large body */
     LIST_HEAD(, live_exchange) exchanges;
     uint64_t exchanges_begun;
     bool stopping; /* the loop ends with the last exchange */
