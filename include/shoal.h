@@ -181,7 +181,9 @@ typedef enum {
     SHOAL_RENAME,
     /* path, recursive?, if_version?, to_trash?  Atomic for a tree of any size. */
     SHOAL_REMOVE,
-    /* path, if_version?  Gives info and file, which the caller ends with shoal_file_close(). */
+    /* path, if_version?, read_up_to?  Gives info and file, which the caller ends with
+     * shoal_file_close(). A file of at most `read_up_to` bytes is read instead: that gives info,
+     * data and size, and no file. */
     SHOAL_OPEN,
     /* file, offset?, length?, buffer?  Gives data and size. */
     SHOAL_READ,
@@ -313,6 +315,7 @@ typedef struct {
     uint64_t length; /* 0: to the end */
     void *buffer;    /* room for `length` bytes to read into. Default: the library allocates */
     shoal_file *file;
+    uint64_t read_up_to; /* 0: only open it */
 
     const char *prefix;
     const char *after;

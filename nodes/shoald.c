@@ -9,6 +9,8 @@
 #include <signal.h>
 #include <sodium/core.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 enum { EXIT_OK, EXIT_FAILED, EXIT_USAGE };
 
@@ -27,6 +29,16 @@ static const config_section *const sections[] = {
     &datanode_role.section,
     &broker_role.section,
 };
+
+/* libzmq asks for the process's ID at each look at a mailbox, to notice a fork: a third of the
+ * system calls of a lone request. shoald never forks, so it stands in for the C library's call. */
+__attribute__((visibility("default"))) pid_t getpid(void)
+{
+    static _Atomic pid_t known;
+    if (!known)
+        known = (pid_t)syscall(SYS_getpid);
+    return known;
+}
 
 static void prepare_process(void)
 {

@@ -10,7 +10,8 @@
 #include <stdatomic.h>
 
 enum {
-    JOB_HEAP_BYTES = 512, /* a job's result and open file, for the budget */
+    READ_AT_ONCE_BYTES = 16 << 10, /* a file this small is read without first reserving room */
+    JOB_HEAP_BYTES = 512,          /* a job's result and open file, for the budget */
     ENTRY_BYTES_MAX = 2 * SHOAL_PATH_MAX + ATTRIBUTE_BYTES_MAX + 1024,
     PAGE_BYTES_MAX = 3 << 20, /* the NameNode's largest page, with the names of the fields added */
 };
@@ -208,6 +209,24 @@ static void on_result(ticket *entry, const shoal_result *result)
     round_leave(self->owner);
 }
 
+static void on_opened_or_read(ticket *entry, const shoal_result *result)
+{
+    job *self = CONTAINER_OF(entry, job, ticket);
+    if (result->status == SHOAL_OK && !result->file) {
+        self->length = result->size;
+        memcpy(buffer_reserve(&self->owner->data, result->size), result->data, result->size);
+        self->owner->after_round = send_reply;
+    }
+    on_result(entry, result);
+}
+
+/* Whether a get may save itself the second round. A connection that is owed much must not. */
+static bool may_read_at_once(const job *self)
+{
+    return !self->owner->command->batch && self->offset == 0 && self->length == UINT64_MAX &&
+           request_reserve(self->owner->origin, 0);
+}
+
 /* A page's size is not known until it is here, and by then it is too late to wait. */
 static size_t page_bytes_max(const shoal_request *call)
 {
@@ -231,7 +250,11 @@ static void job_start(file_request *owner, job *self, const arguments *given, by
     call->lend = owner->command->takes_data;
     if (call->op == SHOAL_LIST)
         self->ticket.reply_bytes = page_bytes_max(call);
-    job_submit(self, on_result);
+    if (call->op == SHOAL_OPEN && may_read_at_once(self)) {
+        request_charge(owner->origin, READ_AT_ONCE_BYTES);
+        call->read_up_to = READ_AT_ONCE_BYTES;
+    }
+    job_submit(self, call->read_up_to ? on_opened_or_read : on_result);
 }
 
 /* ---- Batches --------------------------------------------------------------------------------- */

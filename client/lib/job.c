@@ -64,11 +64,18 @@ job *job_new_of_kind(shoal *client, job_role role, const terms *wanted, const jo
     return self;
 }
 
+static const job_kind *kind_for(const terms *wanted)
+{
+    if (wanted->data.size > PAYLOAD_MAX)
+        return &large_put_kind;
+    if (wanted->op == SHOAL_OPEN && wanted->length > 0)
+        return &get_kind;
+    return operations[wanted->op].kind;
+}
+
 job *job_new(shoal *client, job_role role, const terms *wanted)
 {
-    bool large = wanted->data.size > PAYLOAD_MAX;
-    return job_new_of_kind(client, role, wanted,
-                           large ? &large_put_kind : operations[wanted->op].kind);
+    return job_new_of_kind(client, role, wanted, kind_for(wanted));
 }
 
 void job_free(job *self)

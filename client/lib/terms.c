@@ -261,6 +261,7 @@ shoal_status terms_parse(const shoal_request *request, terms_scratch *scratch, t
         .recursive = request->recursive,
         .to_trash = request->to_trash,
         .crc32c = {request->crc32c != NULL, request->crc32c ? *request->crc32c : 0},
+        .length = request->op == SHOAL_OPEN ? request->read_up_to : 0,
         .scope = request->scope,
         .timeout_ms = request->timeout_ms,
     };

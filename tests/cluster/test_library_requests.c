@@ -141,6 +141,22 @@ static void range_is_exact_across_chunks_and_clipped_at_the_end(void **state)
     buffer_free(&data);
 }
 
+static void open_reads_a_file_only_if_it_is_within_the_limit(void **state)
+{
+    shoal *client = client_of(state);
+    bytes data = bytes_of("eleven long");
+    ASSERT_OK(attempt(client, put_of("/eleven", data)), &error);
+    shoal_request open = {.op = SHOAL_OPEN, .path = "/eleven", .read_up_to = data.size};
+    require_bytes(client, open, data);
+
+    open.read_up_to--;
+    shoal_result *opened = call(client, open);
+    assert_int_equal(opened->size, 0);
+    require_bytes(client, (shoal_request){.op = SHOAL_READ, .file = opened->file}, data);
+    shoal_file_close(&opened->file);
+    shoal_result_free(&opened);
+}
+
 static void put_too_large_for_one_commit_works_and_its_token_makes_it_repeatable(void **state)
 {
     shoal *client = client_of(state);
@@ -315,6 +331,7 @@ int main(void)
         cmocka_unit_test(put_keeps_what_it_was_given_and_obeys_its_conditions),
         cmocka_unit_test(links_and_directories_are_listed_but_not_read),
         cmocka_unit_test(range_is_exact_across_chunks_and_clipped_at_the_end),
+        cmocka_unit_test(open_reads_a_file_only_if_it_is_within_the_limit),
         cmocka_unit_test(put_too_large_for_one_commit_works_and_its_token_makes_it_repeatable),
         cmocka_unit_test(commit_waits_for_the_parts_submitted_before_it),
         cmocka_unit_test(dependent_requests_need_no_waiting_between_them),

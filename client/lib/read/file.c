@@ -103,6 +103,22 @@ void open_file_retain(shoal_file *self)
     self->references++;
 }
 
+shoal_status open_file_for_job(job *self, const lookup_result *found, shoal_error *error)
+{
+    shoal_file *file = open_file_new();
+    /* The result must outlast a callback that closes the file, so the job keeps a reference. */
+    self->terms.file = file;
+    shoal_status status =
+        file_version_from_lookup(&self->terms, found, &file->memory, &file->version, error);
+    if (status != SHOAL_OK)
+        return status;
+    file->version.path = arena_copy(&file->memory, file->version.path);
+    open_file_retain(file);
+    self->result.file = file;
+    self->result.info = file->version.info;
+    return SHOAL_OK;
+}
+
 void shoal_file_close(shoal_file **file)
 {
     if (!file || !*file)

@@ -34,3 +34,6 @@ shoal_status run_list_check(run_list runs, shoal_error *error);
 
 shoal_file *open_file_new(void); /* with one reference, and its version still to be filled */
 void open_file_retain(shoal_file *self);
+
+/* Makes what a lookup found the result of a SHOAL_OPEN. */
+shoal_status open_file_for_job(job *self, const lookup_result *found, shoal_error *error);

@@ -227,9 +227,15 @@ static void plan(get_job *self, const file_version *file)
 static void on_lookup(query *asked, const void *result, const shoal_error *error)
 {
     get_job *self = CONTAINER_OF(asked, get_job, query);
+    const lookup_result *found = result;
     shoal_error refusal;
-    if (result && file_version_from_lookup(&self->job.terms, result, &self->job.memory,
-                                           &self->found, &refusal) != SHOAL_OK)
+    if (found && self->job.terms.op == SHOAL_OPEN && found->info.size > self->job.terms.length) {
+        bool opened = open_file_for_job(&self->job, found, &refusal) == SHOAL_OK;
+        job_finish(&self->job, opened ? NULL : &refusal);
+        return;
+    }
+    if (found && file_version_from_lookup(&self->job.terms, found, &self->job.memory, &self->found,
+                                          &refusal) != SHOAL_OK)
         error = &refusal;
     if (error) {
         job_finish(&self->job, error);

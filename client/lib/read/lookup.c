@@ -11,22 +11,6 @@ typedef struct {
     } item;
 } question_job;
 
-static shoal_status open_file(job *self, const lookup_result *found, shoal_error *error)
-{
-    shoal_file *file = open_file_new();
-    /* The result must outlast a callback that closes the file, so the job keeps a reference. */
-    self->terms.file = file;
-    shoal_status status =
-        file_version_from_lookup(&self->terms, found, &file->memory, &file->version, error);
-    if (status != SHOAL_OK)
-        return status;
-    file->version.path = arena_copy(&file->memory, file->version.path);
-    open_file_retain(file);
-    self->result.file = file;
-    self->result.info = file->version.info;
-    return SHOAL_OK;
-}
-
 static shoal_status describe(job *self, const lookup_result *found, shoal_error *error)
 {
     file_version version = {0};
@@ -40,8 +24,8 @@ static void on_lookup(query *asked, const void *result, const shoal_error *error
 {
     job *self = &CONTAINER_OF(asked, question_job, query)->job;
     shoal_error refusal;
-    if (result &&
-        (self->terms.op == SHOAL_OPEN ? open_file : describe)(self, result, &refusal) != SHOAL_OK)
+    if (result && (self->terms.op == SHOAL_OPEN ? open_file_for_job
+                                                : describe)(self, result, &refusal) != SHOAL_OK)
         error = &refusal;
     job_finish(self, error);
 }
