@@ -2,6 +2,7 @@
 #include "client/cli/bench/via.h"
 
 #include "src/base/memory.h"
+#include "src/protocol/chunks.h"
 
 #include <stdlib.h>
 
@@ -9,6 +10,7 @@ typedef struct {
     shoal *client;
     load *work;
     load_request request;
+    buffer room; /* for large files, as each HTTP connection to a peer has */
 } lane;
 
 static shoal_callback completed;
@@ -24,6 +26,9 @@ static void submit(lane *self)
             request.data = self->request.contents.data;
             request.size = self->request.contents.size;
             request.lend = true;
+        } else if (self->request.contents.size > CHUNK_MAX) {
+            request.length = self->request.contents.size + 1; /* so that a longer file shows */
+            request.buffer = buffer_reserve(&self->room, request.length);
         }
         if (shoal_submit(self->client, &request, NULL, &error) == SHOAL_OK)
             return;
@@ -51,6 +56,8 @@ shoal_status via_client(const via_plan *plan, load *work, load_score *score, sho
             submit(each);
     }
     *score = load_end(work);
+    for (lane *each = lanes; each < lanes + in_flight; each++)
+        buffer_free(&each->room);
     free(lanes);
     return SHOAL_OK;
 }
