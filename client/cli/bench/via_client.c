@@ -56,7 +56,7 @@ shoal_status via_client(const via_plan *plan, load *work, load_score *score, sho
             submit(each);
     }
     *score = load_end(work);
-    for (lane *each = lanes; each < lanes + in_flight; each++)
+    for (lane *each = lanes; each < lanes + plan->in_flight; each++)
         buffer_free(&each->room);
     free(lanes);
     return SHOAL_OK;
