@@ -1,4 +1,5 @@
 /* Keys, multiparts and the trash at sizes and in corners that the model does not reach. */
+#include "nodes/namenode/names/trash.h"
 #include "tests/support/namespace.h"
 
 #include <stdio.h>
@@ -240,6 +241,23 @@ static void longest_path_goes_to_the_trash_and_no_restore_lengthens_it(void **st
     EXPECT(restore(f, path, NULL), SHOAL_OK);
 }
 
+static void restore_searches_a_bounded_number_of_removed_trees(void **state)
+{
+    test_names *f = *state;
+    EXPECT(namespace_put(f, "/d/oldest", 1), SHOAL_OK);
+    EXPECT(remove_to_trash(f, "/d"), SHOAL_OK);
+    list_result page;
+    EXPECT(namespace_listing(f, &op_trash_list, (list_item){bytes_of("/d")}, &page), SHOAL_OK);
+    for (int i = 0; i < TRASH_SEARCH_MAX; i++) {
+        EXPECT(namespace_mkdir(f, "/d"), SHOAL_OK);
+        EXPECT(remove_to_trash(f, "/d"), SHOAL_OK);
+    }
+    EXPECT(restore(f, "/d/oldest", NULL), SHOAL_TOO_LARGE);
+    EXPECT(restore(f, "/d", "/newest"), SHOAL_OK);
+    restore_item by_id = {.path = bytes_of("/d/oldest"), .id = page.entries.items[0].id};
+    EXPECT(namespace_change(f, &op_trash_restore, &by_id), SHOAL_OK);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -251,6 +269,7 @@ int main(void)
         NAMESPACE_TEST(trash_is_kept_its_whole_time_however_short_space_is),
         NAMESPACE_TEST(emptying_spares_later_removals_whatever_the_clock_says),
         NAMESPACE_TEST(longest_path_goes_to_the_trash_and_no_restore_lengthens_it),
+        NAMESPACE_TEST(restore_searches_a_bounded_number_of_removed_trees),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,6 @@
 #include "nodes/namenode/names/trash.h"
 
+#include "src/base/text.h"
 #include "src/protocol/path.h"
 
 typedef struct {
@@ -109,6 +110,7 @@ typedef struct {
     editor *edit;
     bytes path;
     trash_item best; /* its key is absent until there is one */
+    size_t misses;   /* items that might have held `path`, and do not */
 } search;
 
 /* Finds `path` within a removed directory, as if that were the root. */
@@ -133,7 +135,7 @@ static bool consider(void *context, bytes key, bytes value)
         return false;
     place inside;
     if (item.path.size < self->path.size && !locate_inside(self->edit, &item, self->path, &inside))
-        return true;
+        return ++self->misses < TRASH_SEARCH_MAX;
     self->best = item;
     return false;
 }
@@ -148,6 +150,12 @@ static shoal_status find_item(editor *edit, bytes path, bytes id, trash_item *ou
         store_key key;
         view_scan(edit->state, trash_key(&key, holder, id), (bytes){0}, consider, &self, NULL);
     }
+    /* An ID selects one item at each level, which is never too many. */
+    if (self.misses >= TRASH_SEARCH_MAX && !id.data)
+        return error_set(error, SHOAL_TOO_LARGE,
+                         "%s is in none of the last %d removals of the directories above it: "
+                         "give the ID of the one to restore it from",
+                         text_quote(path).text, TRASH_SEARCH_MAX);
     *out = self.best;
     return out->key.data ? SHOAL_OK : not_in_trash(path, error);
 }

@@ -8,6 +8,9 @@
 #include "nodes/namenode/names/files.h"
 #include "nodes/namenode/names/list_page.h"
 
+/* How many items a restore looks inside, since every other change waits meanwhile. */
+enum { TRASH_SEARCH_MAX = 1000 };
+
 change_function change_remove_to_trash; /* remove, with `to_trash` */
 change_function change_trash_restore;
 change_function change_trash_empty;
