@@ -35,9 +35,9 @@ const command reclaim_command = {
     .min_operands = 1,
     .max_operands = 1,
     .summary = "Let space be reclaimed again after a recovery",
-    .details = "After 'shoald --recover', the DataNodes may hold chunks of files whose names were\n"
-               "lost, so nothing is deleted and removing files frees no space. Run this once you\n"
-               "are content with what was recovered: those chunks then go for good.",
+    .details = "After 'shoald --recover', the DataNodes may hold chunks of files whose names\n"
+               "were lost, so nothing is deleted and removing files frees no space. Run this\n"
+               "once you are content with what was recovered: those chunks then go for good.",
     .example = "shoal reclaim resume",
     .connects = true,
     .run = run_reclaim,
