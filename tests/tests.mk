@@ -1,5 +1,6 @@
 # make test       runs the tests; ONLY=text picks the programs with that in their path
 # make demo       shows a cluster surviving the loss of a DataNode; FOLDER=path picks the files
+# make fixture    packs a small cluster's data folders; FORMAT=n names the archive
 # make lint       checks the format, and runs the linters
 # make format     rewrites the sources in the project's format
 # make packages   installs what plain `make` needs
@@ -12,7 +13,7 @@ export PYTHON ?= $(if $(wildcard /etc/debian_version),/usr/bin/python3,python3)
 INSTALL_PACKAGES := tests/scripts/packages install
 IN_PARALLEL = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 
-.PHONY: packages test test-programs run-tests demo lint format
+.PHONY: packages test test-programs run-tests fixture demo lint format
 
 packages:
 	@$(INSTALL_PACKAGES) build
@@ -57,9 +58,15 @@ test:
 
 test-programs: all $(CHOSEN_TESTS)
 
+# Python scripts get their clusters from tests/s3/s3_rig.py.
 run-tests: test-programs
 	@SHOAL_BUILD="$(abspath $(BUILD))" SHOAL_SANITIZERS="$(SANITIZERS)" MAKEFLAGS= \
-		$(PYTHON) tests/scripts/run_tests.py $(CHOSEN_TESTS)
+		PYTHONPATH="$(CURDIR)/tests/s3" $(PYTHON) tests/scripts/run_tests.py $(CHOSEN_TESTS)
+
+fixture: all
+	@$(if $(FORMAT),,$(error say which format this is, as in: make fixture FORMAT=2))
+	@SHOAL_BUILD="$(abspath $(BUILD))" PYTHONPATH=tests/s3:client/python \
+		$(PYTHON) -B tests/fixtures/make_fixture.py tests/fixtures/format-$(FORMAT).tar.xz
 
 demo: packages
 	@$(MAKE) $(IN_PARALLEL) all
