@@ -95,6 +95,11 @@ cluster *halves_cluster(const halves *self)
     return self->cluster;
 }
 
+writer *halves_writer(const halves *self)
+{
+    return self->writer;
+}
+
 route_table *halves_routes(halves *self)
 {
     return self->routes;

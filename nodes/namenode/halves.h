@@ -22,6 +22,7 @@ shoal_status halves_start(const halves_options *options, halves **out, shoal_err
 void halves_stop(halves **self, reactor **front);
 
 cluster *halves_cluster(const halves *self);
+writer *halves_writer(const halves *self);
 
 /* For service_handle(). */
 enum { HALVES_TABLES = 3 };

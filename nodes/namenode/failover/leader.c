@@ -10,7 +10,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-enum { CHORES_PER_TERM = 2, STUCK_TERMS_MAX = 3 };
+enum { CHORES_PER_TERM = 2 };
 
 struct leader {
     leader_options options;
@@ -25,8 +25,10 @@ struct leader {
     atomic_bool journal_is_full;
     int64_t chores_due_us;
     buffer members; /* as etcd has them */
+
     uint64_t stored_batch;
-    int64_t stored_us; /* when the store was last seen to keep up */
+    writer_job probe; /* changes nothing: it shows that a writer with no batches is only idle */
+    atomic_bool probe_is_out;
 };
 
 /* Checking on arrival is enough, however long we are then frozen: the sender asked before another
@@ -89,9 +91,9 @@ shoal_status leader_start(const leader_options *options, leader **out, shoal_err
         self->without_changes[0] = options->refusals->changes;
         memcpy(&self->without_changes[1], halves_routes(self->halves),
                HALVES_TABLES * sizeof(route_table));
-        self->stored_us = clock_now_us();
         publish_members(self); /* a new cluster has only now got its ID */
         status = halves_listen(options->settings, screen, self, &self->reactor, error);
+        term_note_progress(options->office);
     }
     if (status != SHOAL_OK)
         leader_stop(out);
@@ -113,15 +115,31 @@ void leader_stop(leader **self)
     *self = NULL;
 }
 
-/* The pulse would go on for ever over a disk that hangs. */
+static shoal_status apply_probe(writer_job *probe, batch *changes, shoal_error *error)
+{
+    (void)probe, (void)changes, (void)error;
+    return SHOAL_OK;
+}
+
+static void end_probe(writer_job *probe, const shoal_error *failure)
+{
+    (void)failure;
+    CONTAINER_OF(probe, leader, probe)->probe_is_out = false;
+}
+
 static void watch_store(leader *self)
 {
     uint64_t stored = store_batch_number(self->options.store);
-    if (stored != self->stored_batch || stored >= scribe_batch_number(self->scribe))
-        self->stored_us = clock_now_us();
+    bool has_moved = stored != self->stored_batch;
     self->stored_batch = stored;
-    if (clock_now_us() - self->stored_us > STUCK_TERMS_MAX * self->term_us)
-        term_end(self->options.office, "its store is not taking a batch that is in the journal");
+    bool is_idle = !has_moved && stored >= scribe_batch_number(self->scribe) && !self->probe_is_out;
+    if (has_moved || is_idle)
+        term_note_progress(self->options.office);
+    if (is_idle) {
+        self->probe = (writer_job){.apply = apply_probe, .done = end_probe};
+        self->probe_is_out = true;
+        writer_submit(halves_writer(self->halves), &self->probe);
+    }
 }
 
 bool leader_step(leader *self)

@@ -1,8 +1,9 @@
 #include "nodes/namenode/failover/roll.h"
 
-#include "nodes/namenode/failover/ticker.h"
+#include "nodes/namenode/failover/term.h"
 #include "src/base/clock.h"
 #include "src/base/text.h"
+#include "src/base/ticker.h"
 
 #include <stdlib.h>
 
@@ -33,6 +34,7 @@ struct roll {
     pthread_mutex_t lock; /* for what follows. Only the signer changes `latest` */
     uint64_t batch_number;
     char *problem;
+    int64_t reported_us;
     reading latest;
 };
 
@@ -74,6 +76,8 @@ static void add_changes(roll *self, etcd_transaction *change)
     pthread_mutex_lock(&self->lock);
     namenode_record own = {bytes_of(self->settings->failover.name), self->batch_number, wall_ms(),
                            bytes_of(self->problem)};
+    if (!self->problem && clock_now_us() - self->reported_us > STUCK_TERMS * self->term_us)
+        own.problem = bytes_of("it has stopped following the journal, so its disk may hang");
     etcd_put(change, self->key, layout_encode(change, &namenode_record_schema, &own));
     pthread_mutex_unlock(&self->lock);
 
@@ -138,6 +142,7 @@ void roll_report(roll *self, store *own, const char *problem)
         problem = "the disk that holds its data_dir is full";
     pthread_mutex_lock(&self->lock);
     self->batch_number = own ? store_batch_number(own) : 0;
+    self->reported_us = clock_now_us();
     free(self->problem);
     self->problem = problem ? memory_text(bytes_of(problem)) : NULL;
     pthread_mutex_unlock(&self->lock);

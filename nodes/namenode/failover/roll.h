@@ -17,7 +17,7 @@ shoal_status roll_start(const namenode_config *settings, store *own, roll **out,
 void roll_destroy(roll **self); /* accepts a pointer to NULL */
 
 /* What to sign next: where this NameNode's store is, and why it could not take over. Either may be
- * NULL. */
+ * NULL. Without another report within STUCK_TERMS, it signs that the NameNode hangs. */
 void roll_report(roll *self, store *own, const char *problem);
 
 /* The lowest batch number among the other NameNodes, up or down; UINT64_MAX if there are none. */

@@ -8,7 +8,7 @@
 
 #include <inttypes.h>
 
-enum { BATCHES_PER_STEP = 32 };
+enum { FURTHER_BATCHES_MAX = 31 };
 
 #define SEE_THE_DOCS " (see docs/failover.md)"
 
@@ -20,6 +20,7 @@ typedef struct {
     position floor;
     leader_record leader;
     members_record members;
+    uint64_t last_asked; /* of the batches in `source` */
 
     position own;
     bool own_is_shared; /* its latest batch came through a journal in etcd */
@@ -42,15 +43,19 @@ uint64_t standby_batch_number(const standby *self)
 
 /* ---- Looking --------------------------------------------------------------------------------- */
 
-static shoal_status read_etcd(const standby *self, scene *seen, shoal_error *error)
+static shoal_status read_etcd(standby *self, scene *seen, shoal_error *error)
 {
     etcd_transaction *source = &seen->source;
     uint64_t next = standby_batch_number(self) + 1;
+    seen->last_asked = next + self->further_batches;
     etcd_get(source, LAYOUT_STATE, LAYOUT_END_OF(LAYOUT_STATE));
-    etcd_get(source, layout_batch_key(next).text, layout_batch_key(next + BATCHES_PER_STEP).text);
+    etcd_get(source, layout_batch_key(next).text, layout_batch_key(seen->last_asked + 1).text);
     if (next == 1)
         etcd_get(source, LAYOUT_NAMENODES, LAYOUT_END_OF(LAYOUT_NAMENODES));
     shoal_status status = etcd_run(source, self->link, error);
+    /* An answer that is too large to arrive in time would be so at every attempt. */
+    self->further_batches = status == SHOAL_OK ? MIN(self->further_batches + 1, FURTHER_BATCHES_MAX)
+                                               : self->further_batches / 2;
     if (status == SHOAL_OK)
         status =
             layout_decode(source, LAYOUT_MEMBERS, &members_record_schema, &seen->members, error);
@@ -145,7 +150,7 @@ static shoal_status apply_batches(standby *self, scene *seen, shoal_error *error
 {
     buffer encoded = {0};
     shoal_status status = SHOAL_OK;
-    uint64_t last = MIN(seen->head.number, seen->own.number + BATCHES_PER_STEP);
+    uint64_t last = MIN(seen->head.number, seen->last_asked);
     while (seen->own.number < last && status == SHOAL_OK) {
         batch_record record;
         uint64_t number = seen->own.number + 1;

@@ -9,8 +9,8 @@
 
 #include "nodes/namenode/failover/roll.h"
 #include "nodes/namenode/failover/term.h"
-#include "nodes/namenode/failover/ticker.h"
 #include "nodes/namenode/store.h"
+#include "src/base/ticker.h"
 #include "src/net/address.h"
 
 /* Lives inside its owner, who fills in the first group. */
@@ -31,6 +31,7 @@ typedef struct {
 
     /* Private. */
     shoal_error damage;
+    uint64_t further_batches; /* that a step asks for, after the next one */
     int64_t pulse_revision;
     int64_t pulse_seen_us;
 } standby;

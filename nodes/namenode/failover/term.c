@@ -1,9 +1,9 @@
 #include "nodes/namenode/failover/term.h"
 
-#include "nodes/namenode/failover/ticker.h"
 #include "src/base/clock.h"
 #include "src/base/log.h"
 #include "src/base/random.h"
+#include "src/base/ticker.h"
 
 #include <stdlib.h>
 #include <time.h>
@@ -11,6 +11,7 @@
 enum {
     PULSES_PER_TERM = 5,
     RETRIES_PER_TERM = 40,
+    STARTING_TERMS = 30,
     TRUSTED_PERCENT = 95, /* the rest allows for clocks that run at different rates */
 };
 
@@ -18,6 +19,7 @@ struct term {
     int64_t length_us;
     buffer record;
     _Atomic int64_t holds_until_us;
+    _Atomic int64_t stuck_at_us;
     atomic_bool ended;
     etcd_link *link;
     ticker pulse;
@@ -45,6 +47,11 @@ bool term_holds(void *context)
     return !self->ended;
 }
 
+void term_note_progress(term *self)
+{
+    self->stuck_at_us = elapsed_us() + STUCK_TERMS * self->length_us;
+}
+
 void term_fence(const term *self, etcd_transaction *change)
 {
     etcd_if_value(change, LAYOUT_LEADER, buffer_bytes(&self->record));
@@ -68,6 +75,11 @@ static shoal_status run_with_pulse(term *self, etcd_transaction *change, etcd_li
 static int64_t beat(void *context)
 {
     term *self = context;
+    if (term_holds(self) && elapsed_us() >= self->stuck_at_us)
+        term_end(self, "its store is not taking changes, so its disk may hang");
+    if (self->ended)
+        return self->length_us;
+
     etcd_transaction change;
     etcd_begin(&change);
     term_fence(self, &change);
@@ -99,6 +111,7 @@ shoal_status term_win(const term_bid *bid, etcd_link *link, term **out, shoal_er
 {
     term *self = memory_new(sizeof *self);
     self->length_us = (int64_t)bid->settings->term_ms * US_PER_MS;
+    self->stuck_at_us = elapsed_us() + STARTING_TERMS * self->length_us;
     leader_record record = {random_id(), bid->process, bid->settings->term_ms,
                             bytes_of(bid->address)};
     wire_put(&self->record, NULL, &leader_record_schema, &record);

@@ -5,6 +5,9 @@
  * condition that the pulse is the one that it first saw `failover_after` ago. So from when a pulse
  * was sent, nobody else can lead for that long, and no clock is compared with another.
  *
+ * The pulse has a thread of its own, which would go on for ever over a disk that hangs. So a term
+ * also ends unless the leader keeps saying that it works.
+ *
  * etcd's own leases are not used. They are renewed without a quorum, so they cannot vouch for a
  * read, and they start afresh whenever etcd elects a leader, which would add to every takeover.
  */
@@ -13,6 +16,9 @@
 #include "nodes/namenode/failover/layout.h"
 
 typedef struct term term;
+
+/* A NameNode that gets nothing done for this many terms is taken to hang. */
+enum { STUCK_TERMS = 3 };
 
 typedef struct {
     const failover_settings *settings;
@@ -35,6 +41,9 @@ void term_destroy(term **self);
 
 /* Whether nobody else can have taken over yet. Once false, it stays so. An etcd_persistence. */
 bool term_holds(void *self);
+
+/* Keeps the pulse going for another STUCK_TERMS. A new term has longer, for the leader to start. */
+void term_note_progress(term *self);
 
 /* Ends it, and logs why, unless it had ended. */
 void term_end(term *self, const char *reason);

@@ -3,7 +3,7 @@
 
 #include "nodes/namenode/names/reclaim.h"
 #include "src/base/clock.h"
-#include "src/base/thread.h"
+#include "src/base/ticker.h"
 
 #include <stdlib.h>
 
@@ -16,10 +16,7 @@ enum {
 struct reclaimer {
     names *owner;
     uint64_t chores_seen; /* the writer's */
-    pthread_t thread;
-    pthread_mutex_t lock;
-    pthread_cond_t wake;
-    bool stopping;
+    ticker thread;
 };
 
 static shoal_status apply_step(void *context, batch *changes, shoal_error *error)
@@ -42,42 +39,24 @@ static bool is_due(const names_options *options)
     return due;
 }
 
-/* False if it is time to stop. */
-static bool pause_for(reclaimer *self, uint64_t pause_ms)
-{
-    int64_t until_us = clock_now_us() + (int64_t)pause_ms * US_PER_MS;
-    pthread_mutex_lock(&self->lock);
-    while (pause_ms && !self->stopping && thread_wait_until(&self->wake, &self->lock, until_us))
-        continue;
-    bool stopping = self->stopping;
-    pthread_mutex_unlock(&self->lock);
-    return !stopping;
-}
-
-static void *run_reclaimer(void *context)
+static int64_t take_step(void *context)
 {
     reclaimer *self = context;
     const names_options *options = &self->owner->options;
     const names_settings *settings = options->settings;
     uint64_t shortest_ms = MIN(settings->reclaim_after_ms, settings->upload_expiry_ms);
-    uint64_t check_ms = MAX(CHECK_MS_MIN, MIN(shortest_ms / 2, CHECK_MS_MAX));
-    for (uint64_t pause_ms = check_ms; pause_for(self, pause_ms);) {
-        if (!is_due(options))
-            pause_ms = check_ms;
-        else if (writer_run(options->writer, apply_step, self, NULL) == SHOAL_OK)
-            pause_ms = 0;
-        else /* the writer has logged it. A step that fails takes others' changes with it */
-            pause_ms = RETRY_MS;
-    }
-    return NULL;
+    if (!is_due(options))
+        return (int64_t)MAX(CHECK_MS_MIN, MIN(shortest_ms / 2, CHECK_MS_MAX)) * US_PER_MS;
+    /* The writer logs a failure. A step that fails takes others' changes with it. */
+    bool done = writer_run(options->writer, apply_step, self, NULL) == SHOAL_OK;
+    return done ? 0 : RETRY_MS * US_PER_MS;
 }
 
 shoal_status reclaimer_start(names *owner, reclaimer **out, shoal_error *error)
 {
     reclaimer *self = memory_new(sizeof *self);
-    *self = (reclaimer){
-        .owner = owner, .lock = PTHREAD_MUTEX_INITIALIZER, .wake = PTHREAD_COND_INITIALIZER};
-    shoal_status status = thread_start(&self->thread, "reclaimer", run_reclaimer, self, error);
+    self->owner = owner;
+    shoal_status status = ticker_start(&self->thread, "reclaimer", take_step, self, error);
     if (status == SHOAL_OK)
         *out = self;
     else
@@ -89,11 +68,7 @@ void reclaimer_stop(reclaimer **self)
 {
     if (!*self)
         return;
-    pthread_mutex_lock(&(*self)->lock);
-    (*self)->stopping = true;
-    pthread_cond_signal(&(*self)->wake);
-    pthread_mutex_unlock(&(*self)->lock);
-    pthread_join((*self)->thread, NULL);
+    ticker_stop(&(*self)->thread);
     free(*self);
     *self = NULL;
 }

@@ -1,4 +1,4 @@
-#include "nodes/namenode/failover/ticker.h"
+#include "src/base/ticker.h"
 
 #include "src/base/clock.h"
 #include "src/base/thread.h"
