@@ -84,6 +84,13 @@ static int recover(const config *file, bool accept_stale)
         fputs("shoald: --recover needs a NameNode's config file\n", stderr);
         return EXIT_USAGE;
     }
+    if (namenode_has_failover(config_settings(file))) {
+        fputs("shoald: --recover would lose the latest changes, which are in etcd: start this "
+              "NameNode with an empty data_dir instead. If etcd's data is lost too, and that of "
+              "every NameNode, remove the etcd setting first (see docs/failover.md)\n",
+              stderr);
+        return EXIT_FAILED;
+    }
     prepare_process();
     recover_options options = {config_settings(file), namenode_data_dir(config_settings(file)),
                                accept_stale, stdout};

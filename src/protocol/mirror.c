@@ -119,6 +119,7 @@ static const wire_field file_fields[] = {
     WIRE_FIELD(mirror_file, id, WIRE_U64),
     WIRE_FIELD(mirror_file, size_bytes, WIRE_U64),
     WIRE_NESTED(mirror_file, state, WIRE_STRUCT, &state_schema),
+    WIRE_FIELD(mirror_file, damaged, WIRE_BOOL),
 };
 static const wire_schema file_schema = WIRE_SCHEMA(mirror_file, file_fields);
 

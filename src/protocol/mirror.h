@@ -41,8 +41,9 @@ static inline bool mirror_is_complete(const mirror_state *self)
 
 typedef struct {
     uint64_t id;
-    uint64_t size_bytes; /* of its sound frames */
+    uint64_t size_bytes; /* to the end of its last sound frame */
     mirror_state state;  /* zero if it has none */
+    bool damaged;        /* an earlier frame was seen not to be sound. Most are not looked at */
 } mirror_file;
 
 typedef ARRAY_OF(mirror_file) mirror_files;

@@ -254,6 +254,32 @@ static void damaged_copies_are_passed_over_and_a_failed_recovery_can_be_rerun(te
     mirror_wait(bed, 3);
 }
 
+static void copy_that_is_damaged_part_way_does_not_pass_for_an_older_one(testbed *bed)
+{
+    testbed_start(bed, &(testbed_plan){.datanodes = 1, .namenode_settings = "replicas = 1"});
+    CLI(bed, 0, "mkdir", "/before");
+    mirror_wait(bed, 1);
+    mirror_survey sound = mirror_files_of(bed->datanodes[0]);
+    int64_t much_later_us = clock_now_us() + 3 * US_PER_S / 2;
+    CLI(bed, 0, "mkdir", "/damaged");
+    mirror_wait(bed, 1);
+    WAIT_UNTIL(clock_now_us() > much_later_us);
+    CLI(bed, 0, "mkdir", "/after");
+    mirror_wait(bed, 1);
+    mirror_lose_namenode(bed);
+    buffer content = scratch_read(sound.largest.text);
+    content.data[sound.size_bytes] ^= 1;
+    scratch_write(sound.largest.text, buffer_bytes(&content));
+
+    ASSERT_CONTAINS(mirror_recover(bed, 1, NULL)->err, "add --accept-stale");
+    assert_int_equal(mirror_files_of(bed->datanodes[0]).size_bytes, content.size);
+    buffer_free(&content);
+    mirror_recover(bed, 0, "--accept-stale");
+    testbed_launch(bed);
+    CLI(bed, 0, "stat", "/before");
+    WAIT_UNTIL(access(sound.largest.text, F_OK) != 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -265,6 +291,7 @@ int main(void)
         TESTBED_TEST(history_that_was_given_up_never_comes_back),
         TESTBED_TEST(damage_is_refused_and_metadata_is_never_overwritten),
         TESTBED_TEST(damaged_copies_are_passed_over_and_a_failed_recovery_can_be_rerun),
+        TESTBED_TEST(copy_that_is_damaged_part_way_does_not_pass_for_an_older_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,9 +1,16 @@
 /* What NameNodes with failover do about each other, and about an etcd that is away or is wrong. */
+#include "nodes/datanode/identity.h"
+#include "nodes/datanode/volume/names.h"
 #include "nodes/namenode/failover/layout.h"
+#include "src/protocol/mirror.h"
 #include "src/protocol/names.h"
+#include "tests/support/copies.h"
 #include "tests/support/disk_image.h"
 #include "tests/support/expect.h"
+#include "tests/support/hang.h"
 #include "tests/support/ledger.h"
+#include "tests/support/mirror.h"
+#include "tests/support/slow_line.h"
 
 #include <pthread.h>
 #include <signal.h>
@@ -131,6 +138,71 @@ static void thawed_leader_answers_nothing_even_with_no_etcd_to_tell_it(testbed *
     ledger_verify(book);
 }
 
+static void note_replica(void *context, const char *path, uint64_t size, uint64_t disk_bytes)
+{
+    (void)size;
+    (void)disk_bytes;
+    order *about = context;
+    replica_id id;
+    replica_file_kind kind;
+    if (replica_parse_name(strrchr(path, '/') + 1, &id, &kind) && id.volume == about->volume)
+        about->replica = id.replica;
+}
+
+/* What the leader would put in an order about the replica that has the first file. */
+static order order_of_the_leader(testbed *bed)
+{
+    testbed_node *holder = bed->datanodes[0];
+    order made = {.volume = copies_first_run(bed, 0).volume};
+    testbed_stop(holder);
+    scratch_each_file(holder->data_dir.text, note_replica, &made);
+    assert_int_not_equal(made.replica, 0);
+    identity stored;
+    disk *folder = disk_new_local(holder->data_dir.text);
+    ASSERT_OK(disk_attach(folder, NULL), NULL);
+    ASSERT_OK(identity_read(folder, &stored, NULL), NULL);
+    disk_destroy(&folder);
+    made.node = stored.standing.node;
+
+    testbed_run(holder);
+    mirror_listing listing;
+    WAIT_UNTIL(testbed_call(holder, &op_mirror_list, &listing, &listing, NULL) == SHOAL_OK &&
+               listing.files.count > 0 &&
+               (made.now = listing.files.items[0].state.through,
+                testbed_call(holder, &op_seal, &made, &(replica_report){0}, NULL) == SHOAL_OK));
+    return made;
+}
+
+static void datanode_takes_no_order_from_a_deposed_leader(testbed *bed)
+{
+    ledger *book = start(bed, (testbed_plan){.namenodes = 2, .namenode_settings = QUICK});
+    order stale = order_of_the_leader(bed);
+    testbed_node *old = testbed_leader(bed);
+    testbed_freeze(old);
+    ledger_fill(book, 1, 1, SIZE); /* so the DataNode has joined the new leader */
+
+    const struct {
+        const operation *op;
+        const void *item;
+    } orders[] = {
+        {&op_drop, &stale},
+        {&op_seal, &stale},
+        {&op_mend, &(mend_item){stale, .live = bytes_at("", 1), .compact = true}},
+        {&op_mirror_keep, &(mirror_keep_item){stale}},
+        {&op_mirror_append, &(mirror_append_item){stale, .file = 1, .frame = bytes_of("frame")}},
+    };
+    for (size_t i = 0; i < COUNT_OF(orders); i++) {
+        shoal_error error;
+        mend_result largest;
+        ASSERT_STATUS(
+            testbed_call(bed->datanodes[0], orders[i].op, orders[i].item, &largest, &error),
+            SHOAL_UNAVAILABLE, &error);
+        ASSERT_CONTAINS(error.message, "not registered with the NameNode that gave the order");
+    }
+    testbed_thaw(old);
+    ledger_verify(book);
+}
+
 static void requests_fail_clearly_while_etcd_is_away_and_then_resume(testbed *bed)
 {
     ledger *book = start(bed, (testbed_plan){.etcd_members = 1, .namenode_settings = QUICK});
@@ -209,6 +281,36 @@ static void leader_whose_disk_is_full_or_dead_gives_way_to_the_standby(testbed *
     ledger_verify(book);
 }
 
+static void leader_that_hangs_gives_way_and_is_no_heir_until_it_moves(testbed *bed)
+{
+    ledger *book = start(bed, (testbed_plan){.namenodes = 2, .namenode_settings = QUICK});
+    const char *const threads_that_use_the_disk[] = {"writer", "failover"};
+    for (size_t i = 0; i < COUNT_OF(threads_that_use_the_disk); i++) {
+        testbed_node *stuck = testbed_leader(bed);
+        hang *fault = hang_begin(stuck, threads_that_use_the_disk[i]);
+        WAIT_UNTIL(testbed_leads(other_than(stuck)));
+        ledger_fill(book, 0, FILES, SIZE);
+        WAIT_UNTIL(testbed_status(bed).failover_problem.data);
+        hang_end(fault);
+        WAIT_UNTIL(has_caught_up(stuck) && !testbed_status(bed).failover_problem.data);
+    }
+    ledger_verify(book);
+}
+
+static void standby_catches_up_over_a_slow_line(testbed *bed)
+{
+    start(bed, (testbed_plan){.namenodes = 2, .namenode_settings = QUICK});
+    testbed_node *distant = other_than(testbed_leader(bed));
+    testbed_stop(distant);
+    shoal_error error;
+    for (int i = 0; i < 64; i++)
+        ASSERT_OK(make_noise(bed, bed->client, &error), &error);
+    WAIT_UNTIL(!has_caught_up(distant));
+    testbed_configure(distant, "etcd = 127.0.0.1:%u", slow_line_to(bed->etcd[0]));
+    testbed_run(distant);
+    WAIT_UNTIL(has_caught_up(distant));
+}
+
 static void cluster_moves_to_failover_and_back_with_its_data(testbed *bed)
 {
     ledger *book = start(bed, (testbed_plan){.namenode_settings = QUICK, .secure = true});
@@ -279,6 +381,28 @@ static void wiped_etcd_is_refused_until_the_latest_metadata_starts_a_journal(tes
     ledger_verify(book);
 }
 
+static void cluster_that_loses_etcd_and_every_namenode_is_recovered(testbed *bed)
+{
+    ledger *book = start(bed, (testbed_plan){.namenodes = 2, .namenode_settings = QUICK});
+    mirror_wait(bed, 1);
+    testbed_node *first = bed->namenode, *second = other_than(first);
+    testbed_kill(second);
+    scratch_remove(second->data_dir.text);
+    mirror_lose_namenode(bed);
+    testbed_configure(first, "etcd");
+    mirror_recover(bed, 0, NULL);
+
+    testbed_configure(first, "%s", bed->etcd_settings);
+    ASSERT_CONTAINS(mirror_recover(bed, 1, NULL)->err, "would lose");
+    wipe_etcd(bed);
+    testbed_run(first);
+    ledger_verify(book);
+    testbed_run(second);
+    WAIT_UNTIL(has_caught_up(second));
+    testbed_stop(testbed_leader(bed));
+    ledger_verify(book);
+}
+
 static void namenode_of_another_cluster_neither_leads_nor_loses_its_metadata(testbed *bed)
 {
     ledger *book = start(bed, (testbed_plan){.namenode_settings = QUICK});
@@ -326,12 +450,16 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TESTBED_TEST(thawed_leader_answers_nothing_even_with_no_etcd_to_tell_it),
+        TESTBED_TEST(datanode_takes_no_order_from_a_deposed_leader),
         TESTBED_TEST(requests_fail_clearly_while_etcd_is_away_and_then_resume),
         TESTBED_TEST(standby_that_the_journal_left_behind_starts_from_the_copy),
         TESTBED_TEST(journal_stops_growing_while_the_copy_cannot_be_made),
         TESTBED_TEST(leader_whose_disk_is_full_or_dead_gives_way_to_the_standby),
+        TESTBED_TEST(leader_that_hangs_gives_way_and_is_no_heir_until_it_moves),
+        TESTBED_TEST(standby_catches_up_over_a_slow_line),
         TESTBED_TEST(cluster_moves_to_failover_and_back_with_its_data),
         TESTBED_TEST(wiped_etcd_is_refused_until_the_latest_metadata_starts_a_journal),
+        TESTBED_TEST(cluster_that_loses_etcd_and_every_namenode_is_recovered),
         TESTBED_TEST(namenode_of_another_cluster_neither_leads_nor_loses_its_metadata),
         TESTBED_TEST(etcd_is_never_used_in_the_clear_over_a_network),
     };

@@ -115,6 +115,29 @@ static void no_frame_counts_once_any_of_its_bytes_has_changed(void **state)
     fake_disk_destroy(&storage);
 }
 
+static void damage_before_the_last_frame_is_reported_and_never_cut_off(void **state)
+{
+    (void)state;
+    mirror_file file;
+    fake_disk *storage = disk_with(2, 20, test_seed(), &file);
+    uint64_t early_size = file.size_bytes;
+    assert_int_equal(append(storage, &file, 20), SHOAL_OK);
+    assert_false(examine(storage).damaged);
+    buffer sound = fake_disk_get(storage, NAME);
+    size_t first = sound.size - file.size_bytes;
+    for (size_t at = first; at < first + early_size; at++) {
+        sound.data[at] ^= 1;
+        fake_disk_put(storage, NAME, buffer_bytes(&sound));
+        mirror_file found = examine(storage);
+        assert_true(found.damaged);
+        assert_int_equal(found.size_bytes, file.size_bytes);
+        assert_int_equal(found.state.through.batch, 3);
+        sound.data[at] ^= 1;
+    }
+    buffer_free(&sound);
+    fake_disk_destroy(&storage);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -122,6 +145,7 @@ int main(void)
         cmocka_unit_test(late_or_repeated_frame_is_refused),
         cmocka_unit_test(end_is_found_without_reading_the_whole_file),
         cmocka_unit_test(no_frame_counts_once_any_of_its_bytes_has_changed),
+        cmocka_unit_test(damage_before_the_last_frame_is_reported_and_never_cut_off),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

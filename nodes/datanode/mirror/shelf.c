@@ -81,10 +81,11 @@ static shoal_status read_frame(const disk_file *file, uint64_t offset, buffer *o
     return status;
 }
 
-/* Brings `found` up to the last of the sound frames that start at `offset`, if there are any. */
-static shoal_status scan(const disk_file *file, uint64_t offset, arena *memory, mirror_file *found,
+/* Brings `found` up to the last of the sound frames that begin at `start`, if there are any. */
+static shoal_status scan(const disk_file *file, uint64_t start, arena *memory, mirror_file *found,
                          shoal_error *error)
 {
+    uint64_t offset = start;
     buffer input = {0};
     buffer next_key = {0};
     arena scratch;
@@ -100,14 +101,34 @@ static shoal_status scan(const disk_file *file, uint64_t offset, arena *memory, 
         buffer_append(&next_key, frame.state.next_key);
         arena_clear(&scratch);
     }
-    found->state.next_key = arena_copy(memory, buffer_bytes(&next_key));
+    if (offset > start)
+        found->state.next_key = arena_copy(memory, buffer_bytes(&next_key));
     arena_free(&scratch);
     buffer_free(&next_key);
     buffer_free(&input);
     return status == SHOAL_CORRUPT ? SHOAL_OK : status;
 }
 
-static shoal_status find_end(const disk_file *file, arena *memory, mirror_file *out,
+/* A power cut tears only the last frame. So if a sound one ends the file, what stopped the scan is
+ * damage, and to cut the file there would pass it off as a whole copy of an earlier time. */
+static shoal_status look_past_damage(const disk_file *file, uint64_t end, arena *memory,
+                                     mirror_file *found, shoal_error *error)
+{
+    size_t size = MIN(end - found->size_bytes, MIRROR_FRAME_MAX);
+    uint8_t *tail = memory_resize(NULL, size);
+    shoal_status status = disk_read(file, FRAMES_AT + end - size, tail, size, error);
+    for (size_t left = size; status == SHOAL_OK && left >= MIRROR_HEAD_SIZE && !found->damaged;
+         left--) {
+        if (mirror_frame_size(tail + size - left) != left)
+            continue;
+        status = scan(file, end - left, memory, found, error);
+        found->damaged = found->size_bytes == end;
+    }
+    free(tail);
+    return status;
+}
+
+static shoal_status find_end(const disk_file *file, uint64_t size, arena *memory, mirror_file *out,
                              shoal_error *error)
 {
     stamp expected = stamp_of(out->id);
@@ -119,6 +140,8 @@ static shoal_status find_end(const disk_file *file, arena *memory, mirror_file *
         status = scan(file, hint, memory, out, error);
     if (status == SHOAL_OK && out->size_bytes == 0)
         status = scan(file, 0, memory, out, error);
+    if ((status == SHOAL_OK || status == SHOAL_CORRUPT) && size > FRAMES_AT + out->size_bytes)
+        status = look_past_damage(file, size - FRAMES_AT, memory, out, error);
     return status;
 }
 
@@ -130,9 +153,9 @@ shoal_status shelf_examine(disk *folder, uint64_t id, arena *memory, mirror_file
     uint64_t size = 0;
     shoal_status status = disk_open(folder, name_of(id).text, DISK_EXISTING, &file, error);
     if (status == SHOAL_OK)
-        status = find_end(&file, memory, out, error);
-    if (status == SHOAL_OK)
         status = disk_size(folder, file.name, &size, error);
+    if (status == SHOAL_OK)
+        status = find_end(&file, size, memory, out, error);
     if (status == SHOAL_OK && size > FRAMES_AT + out->size_bytes)
         status = disk_truncate(&file, FRAMES_AT + out->size_bytes, error);
     /* A process that was killed may have left a frame unsynced, and it is about to count. */

@@ -103,8 +103,10 @@ static void send_errand(void *context, errand *task)
     cluster *self = context;
     bool deletes =
         task->call.op == &op_drop || (task->call.op == &op_mend && task->item.mend.compact);
-    /* The database, and so the order's live set, may be a batch ahead of store_batch_number(). */
-    uint64_t latest = deletes ? store_latest(self->options.store).number : 0;
+    /* The database, and so the order's live set, may be a batch ahead of store_batch_number(),
+     * which in turn is known even if the database cannot be read. */
+    store *state = self->options.store;
+    uint64_t latest = deletes ? MAX(store_latest(state).number, store_batch_number(state)) : 0;
     if (latest <= mirror_held(self->copy)) {
         send_now(self, task);
         return;

@@ -80,12 +80,14 @@ static holder *end_call(rpc_call *call, const void *result, const shoal_error *f
 /* ---- Finding out what it has ----------------------------------------------------------------- */
 
 /* A file from before a recovery may have batches that our history has given up. */
-static bool can_continue(const holder *self, const mirror_state *state)
+static bool can_continue(const holder *self, const mirror_file *file)
 {
+    const mirror_state *state = &file->state;
     const atlas *map = self->ports->map;
     history_mark furthest = state->through;
     furthest.batch = MAX(furthest.batch, state->sliced_at);
-    return furthest.cluster == map->history.cluster && history_contains(map, furthest) &&
+    return !file->damaged && furthest.cluster == map->history.cluster &&
+           history_contains(map, furthest) &&
            backlog_follows(store_backlog(self->ports->source), state->through.batch);
 }
 
@@ -119,7 +121,7 @@ static void on_listed(rpc_call *call, const void *result, const shoal_error *fai
     const mirror_file *latest = NULL;
     for (size_t i = 0; i < files.count; i++) {
         const mirror_file *file = &files.items[i];
-        if (can_continue(self, &file->state) && (!latest || is_further(file, latest)))
+        if (can_continue(self, file) && (!latest || is_further(file, latest)))
             latest = file;
     }
 
@@ -129,7 +131,8 @@ static void on_listed(rpc_call *call, const void *result, const shoal_error *fai
         if ((latest && files.items[i].id == latest->id) || mirror_base_of(files, &files.items[i]))
             self->kept[self->kept_count++] = files.items[i].id;
     self->untidy = self->kept_count < files.count;
-    self->restorable = latest && mirror_base_of(files, latest);
+    const mirror_file *base = latest ? mirror_base_of(files, latest) : NULL;
+    self->restorable = base && !base->damaged;
     self->known = true;
     framer_resume(&self->latest, latest ? latest : &(mirror_file){0});
     note_position(self);

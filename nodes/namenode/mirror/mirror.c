@@ -199,11 +199,10 @@ void mirror_step(mirror *self, uint64_t wanted)
     self->wanted = wanted;
     follow_roster(self);
     choose(self);
-    bool complete = copies_through(self, 0) >= map->settings->replicas;
     EACH_HOLDER (each, self) {
         if (each->chosen)
             holder_feed(each, each->through < wanted);
-        else if (complete)
+        else if (copies_through(self, each->through) >= map->settings->replicas)
             holder_release(each);
     }
     take_stock(self);

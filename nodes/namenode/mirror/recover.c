@@ -198,13 +198,14 @@ static bool is_much_older(const source *copy, const source *latest)
 
 static shoal_status restore_best(recovery *self, shoal_error *error)
 {
-    const source *latest = self->copies.items;
-    for (const source *from = latest; from < latest + self->copies.count; from++) {
-        if (is_much_older(from, latest) && !self->options->accept_stale)
+    const source latest = self->copies.items[0];
+    for (; self->copies.count > 0; self->copies = sources_pass_over(self->sources)) {
+        const source *from = self->copies.items;
+        if (is_much_older(from, &latest) && !self->options->accept_stale)
             return error_set(error, SHOAL_CORRUPT,
                              "the copy from %s cannot be used, and the next is from %s: to settle "
                              "for that, add --accept-stale",
-                             moment_of(latest).text, moment_of(from).text);
+                             moment_of(&latest).text, moment_of(from).text);
         store *target;
         shoal_status status =
             sources_load(self->sources, from, self->options->data_dir, &target, error);

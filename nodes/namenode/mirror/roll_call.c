@@ -43,6 +43,14 @@ static void refuse(void *context, call *incoming)
     call_abort(incoming, &refusal);
 }
 
+/* A DataNode that lists several NameNodes calls only the one that leads. */
+static void claim_the_lead(void *context, call *asked)
+{
+    (void)context;
+    call_answer(asked, &(leader_result){.leads = true});
+    call_finish(asked);
+}
+
 static void refuse_all(roll_call *self, const route *routes)
 {
     for (const route *usual = routes; usual->op; usual++) {
@@ -58,7 +66,8 @@ shoal_status roll_call_start(const server_settings *settings, roll_call **out, s
     arena_init(&self->memory, 4096);
     refuse_all(self, names_routes);
     refuse_all(self, cluster_routes);
-    buffer_append(&self->routes, bytes_at(&(route){0}, sizeof(route)));
+    const route last[] = {{&op_leader, claim_the_lead, ACCESS_READER, .on_processor = true}, {0}};
+    buffer_append(&self->routes, bytes_at(last, sizeof last));
     self->tables[0] = (route_table){(const void *)self->routes.data, self};
     reactor_options options = {.role = "namenode",
                                .settings = settings,

@@ -19,6 +19,7 @@ struct sources {
     arena memory;
     buffer found; /* of source */
     size_t unanswered;
+    source sound_part; /* of the latest to be loaded, if that met damage; else zero */
 };
 
 shoal_status sources_new(const key_pair *keys, const atomic_bool *stopping, sources **out,
@@ -86,6 +87,23 @@ static int latest_first(const void *a, const void *b)
     return (first.batch < second.batch) - (first.batch > second.batch);
 }
 
+static source_list sort_found(sources *self)
+{
+    source_list list = {(const void *)self->found.data, self->found.size / sizeof(source)};
+    if (list.count > 0)
+        qsort(self->found.data, list.count, sizeof(source), latest_first);
+    return list;
+}
+
+source_list sources_pass_over(sources *self)
+{
+    self->found.size -= sizeof(source);
+    memmove(self->found.data, self->found.data + sizeof(source), self->found.size);
+    if (self->sound_part.last.id)
+        buffer_append(&self->found, bytes_at(&self->sound_part, sizeof(source)));
+    return sort_found(self);
+}
+
 source_list sources_survey(sources *self, peer_list nodes, bool *whole)
 {
     arena_clear(&self->memory);
@@ -105,11 +123,7 @@ source_list sources_survey(sources *self, peer_list nodes, bool *whole)
         loop_run(self->events);
     for (size_t i = 0; whole && i < nodes.count; i++)
         whole[i] = asked[i].whole;
-
-    source_list list = {(const void *)self->found.data, self->found.size / sizeof(source)};
-    if (list.count > 0)
-        qsort(self->found.data, list.count, sizeof(source), latest_first);
-    return list;
+    return sort_found(self);
 }
 
 /* ---- Loading --------------------------------------------------------------------------------- */
@@ -125,6 +139,7 @@ typedef struct {
     uint64_t offset;  /* of `input` */
     buffer input;
     buffer plain;
+    source sound; /* the copy that has been loaded so far; zero until that is a whole one */
     shoal_error failure;
 } loading;
 
@@ -174,6 +189,17 @@ static shoal_status load_frame(loading *self, mirror_frame *frame, shoal_error *
     return status == SHOAL_OK ? store_load(self->target, frame->slice, error) : status;
 }
 
+static void note_loaded(loading *self, mirror_state state, uint64_t end)
+{
+    state.next_key = (bytes){0};
+    mirror_file so_far = {self->file->id, end, state};
+    if (self->with_slices && !mirror_is_complete(&state))
+        return;
+    self->sound.last = so_far;
+    if (self->with_slices)
+        self->sound.base = so_far;
+}
+
 /* Loads the frames that have arrived whole, and keeps the rest of `input`. */
 static shoal_status load_input(loading *self, arena *scratch, shoal_error *error)
 {
@@ -191,6 +217,8 @@ static shoal_status load_input(loading *self, arena *scratch, shoal_error *error
                                      scratch, &frame, error);
         if (status == SHOAL_OK)
             status = load_frame(self, &frame, error);
+        if (status == SHOAL_OK)
+            note_loaded(self, frame.state, self->offset + size);
         arena_clear(scratch);
         self->offset += size;
         rest = bytes_slice(rest, size, rest.size - size);
@@ -224,12 +252,14 @@ shoal_status sources_load(sources *self, const source *from, const char *folder,
 {
     *out = NULL;
     shoal_status status = store_begin_restore(folder, out, error);
-    loading progress = {.owner = self, .node = from->node, .target = *out};
+    loading progress = {
+        .owner = self, .node = from->node, .target = *out, .sound.node = from->node};
     if (status == SHOAL_OK)
         status = load_file(&progress, &from->base, true, error);
     /* Its slices may be ahead of its batches. */
     if (status == SHOAL_OK && from->last.id != from->base.id)
         status = load_file(&progress, &from->last, false, error);
+    self->sound_part = status == SHOAL_CORRUPT ? progress.sound : (source){0};
     buffer_free(&progress.input);
     buffer_free(&progress.plain);
     return status;

@@ -31,3 +31,7 @@ source_list sources_survey(sources *self, peer_list nodes, bool *whole);
  * `*out` is to be closed even after a failure. */
 shoal_status sources_load(sources *self, const source *from, const char *folder, store **out,
                           shoal_error *error);
+
+/* After the first of the list has been loaded and is of no use: gives the list without it, and with
+ * what came before its damage, if that is a copy too. */
+source_list sources_pass_over(sources *self);
