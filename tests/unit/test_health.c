@@ -90,7 +90,8 @@ static void lagging_metadata_copy_degrades_health_and_paused_reclaiming_does_not
 {
     health_sample *sample = *state;
     sample->findings.cluster.reclaim_paused = true;
-    assert_verdict(sample, "ok", "Your data is safe:", "(absent)");
+    assert_verdict(sample, "ok", "Your data is safe, but no space is being freed",
+                   "reclaim resume");
     assert_true(sample->report.reclaim_paused);
     sample->findings.cluster.metadata_problem = bytes_of("the metadata copy is 9 s behind");
     assert_verdict(sample, "degraded", "but the metadata copy is 9 s behind.", "NameNode's disk");

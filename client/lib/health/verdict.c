@@ -304,6 +304,9 @@ static void judge_all_well(verdict *self)
     if (self->cluster->replicas == 1)
         find(self, HEALTH_OK, "Your data is all there, but",
              "with `replicas = 1` a failed disk would lose files", NULL);
+    else if (self->cluster->reclaim_paused)
+        find(self, HEALTH_OK, "Your data is safe, but", "no space is being freed since a recovery",
+             "Run 'shoal check', and then 'shoal reclaim resume'.");
     else
         find(self, HEALTH_OK, "Your data is safe:",
              words(self, "every file has %" PRIu32 " copies, and nothing needs attention",
