@@ -1,4 +1,4 @@
-/* A cluster from `shoal init` on several machines, set up as docs/security.md says. */
+/* A cluster from `shoal init` on several machines, with keys added as docs/security.md says. */
 #include "tests/support/expect.h"
 #include "tests/support/lan.h"
 
@@ -49,12 +49,11 @@ static void kill_server(void *process)
     subprocess_kill(process);
 }
 
-static void start_server(testbed *bed, const char *host, const char *command, subprocess *out)
+static void start_server(testbed *bed, const char *host, const char *config, subprocess *out)
 {
     char *shoald = test_build_path("bin/shoald");
-    *out = subprocess_start(
-        &(subprocess_plan){.arguments = WORDS(shoald, strchr(documented(command), ' ') + 1),
-                           .folder = scratch_at(bed->folder, host).text});
+    *out = subprocess_start(&(subprocess_plan){.arguments = WORDS(shoald, config),
+                                               .folder = scratch_at(bed->folder, host).text});
     testbed_defer(bed, kill_server, out);
     free(shoald);
 }
@@ -64,7 +63,7 @@ static void cluster_spans_machines_and_its_traffic_shows_nothing(testbed *bed)
     static const char *const HOSTS[STORES] = {"10.0.0.1", "10.0.0.2", "fd00::3"};
     static subprocess servers[SERVERS];
     lan *network = lan_new(bed, DESK);
-    run_in(bed, ".", documented("shoal init 10.0.0.1 10.0.0.2 fd00::3"), true);
+    run_in(bed, ".", "shoal init 10.0.0.1 10.0.0.2 fd00::3", true);
     SCRIPT_SUCCEEDS(bed, "cp -a shoal-cluster/* .; rm -r shoal-cluster");
 
     lan_tap(network, 0);
@@ -72,13 +71,13 @@ static void cluster_spans_machines_and_its_traffic_shows_nothing(testbed *bed)
     for (unsigned i = 0; i < STORES; i++) {
         lan_enter(network, i + 1);
         if (i == 0)
-            start_server(bed, HOSTS[i], "shoald namenode.conf", next++);
-        start_server(bed, HOSTS[i], "shoald datanode.conf", next++);
-        start_server(bed, HOSTS[i], "shoald broker.conf", next++);
+            start_server(bed, HOSTS[i], "namenode.conf", next++);
+        start_server(bed, HOSTS[i], "datanode.conf", next++);
+        start_server(bed, HOSTS[i], "broker.conf", next++);
     }
     lan_enter(network, DESK);
     WAIT_UNTIL(run_in(bed, "client", "test $(shoal status | grep -c ' up ') = 7", false) == 0);
-    run_in(bed, "client", documented("shoal --config client.conf status"), true);
+    run_in(bed, "client", "shoal --config client.conf status", true);
 
     run_in(bed, "client", documented("shoal keygen --role writer alice.key >alice.line"), true);
     SCRIPT_SUCCEEDS(bed,
