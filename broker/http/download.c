@@ -1,6 +1,7 @@
 #include "broker/http/download.h"
 
 #include "broker/http/read_ahead.h"
+#include "broker/http/syntax.h"
 #include "src/base/log.h"
 
 typedef struct {
@@ -45,7 +46,7 @@ static void on_read(void *context, const shoal_result *result)
 
 void http_reply_file(http_exchange *exchange, unsigned status, const http_download *what)
 {
-    bool head_only = strcmp(exchange->method, "HEAD") == 0;
+    bool head_only = http_is_head(exchange);
     if (head_only || what->start.size == what->size_bytes) {
         shoal_file_close(&(shoal_file *){what->file});
         if (head_only)
@@ -61,12 +62,30 @@ void http_reply_file(http_exchange *exchange, unsigned status, const http_downlo
                                   what->size_bytes - what->start.size, on_read, self);
 }
 
+/* Browsers go by the last type of a list, and take any that ends in "+xml" for a document. */
+static bool is_recording(const char *content_type)
+{
+    bytes type = bytes_of(content_type);
+    return (http_skip(&type, "audio/") || http_skip(&type, "video/")) &&
+           !strpbrk(content_type, ",+");
+}
+
+/* NULL for none. A sandboxed document has an origin of its own and no scripts. */
+static const char *policy_for(const char *content_type)
+{
+    /* Browsers will not show one in a sandbox, and their viewers give it no access to the origin.
+     */
+    if (strcmp(content_type, "application/pdf") == 0)
+        return NULL;
+    /* Chromium's player fetches the file again, which it may not do from another origin. */
+    return is_recording(content_type) ? "sandbox allow-same-origin" : "sandbox";
+}
+
 void http_set_untrusted_type(http_exchange *exchange, const char *content_type)
 {
     http_set_header(exchange, "Content-Type", content_type);
     http_set_header(exchange, "X-Content-Type-Options", "nosniff");
-    /* A sandboxed document has an origin of its own and no scripts. Browsers will not show a PDF in
-     * one, and their viewers give a PDF no access to the origin anyway. */
-    if (strcmp(content_type, "application/pdf") != 0)
-        http_set_header(exchange, "Content-Security-Policy", "sandbox");
+    const char *policy = policy_for(content_type);
+    if (policy)
+        http_set_header(exchange, "Content-Security-Policy", policy);
 }

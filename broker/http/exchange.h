@@ -57,6 +57,16 @@ static inline const char *http_parameter(const http_exchange *self, const char *
     return http_field_value(self->query, name);
 }
 
+static inline bool http_is_head(const http_exchange *self)
+{
+    return strcmp(self->method, "HEAD") == 0;
+}
+
+static inline bool http_is_read(const http_exchange *self)
+{
+    return strcmp(self->method, "GET") == 0 || http_is_head(self);
+}
+
 typedef struct {
     /* Returns how many of the bytes it took. After taking fewer than all, it is offered the rest
      * once it has called http_resume_body(). */

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import base64
+import io
 import json
 import os
 import shutil
 import tempfile
 import time
 import unittest
+import wave
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -183,6 +185,18 @@ class Files(PageCase):
             )
             self.assertTrue(browser.find_elements("id", "loaded"))
         self.assert_no_script_ran()
+
+    def test_a_recording_that_is_opened_by_itself_plays(self) -> None:
+        recording = io.BytesIO()
+        with wave.open(recording, "wb") as sound:
+            sound.setparams((1, 1, 8000, 0, "NONE", ""))
+            sound.writeframes(bytes(8000))
+        self.put("a.wav", recording.getvalue())
+        self.cluster.shoal("bucket", "public", self.bucket)
+        browser.get(f"{self.broker.url}/{self.bucket}/a.wav")
+        player = "const player = document.querySelector('video, audio'); return player && "
+        until(lambda: browser.execute_script(player + "(player.readyState || player.error)"))
+        self.assertEqual(browser.execute_script(player + "player.duration"), 1)
 
     def test_the_keyboard_alone_pages_through_a_directory_and_downloads(self) -> None:
         local, names = self.scratch(), [f"{number:03}.txt" for number in range(205)]
