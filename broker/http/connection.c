@@ -153,7 +153,9 @@ static enum MHD_Result at_head(live_exchange *self, const char *method)
         (http_header(&self->public, "expect") || self->public.body_bytes > DISCARD_MAX_BYTES))
         return queue_reply(self);
     self->past_head = !has_body || self->replied || self->reader;
-    if (has_body && !self->replied)
+    if (has_body && self->replied)
+        start_deadline(self->worker, deadline_of(self->connection));
+    else if (has_body)
         stop_deadline(self);
     if (!self->past_head)
         exchange_suspend(self);

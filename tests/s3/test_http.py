@@ -105,7 +105,8 @@ class Connections(Case):
 
     def test_a_request_that_never_ends_is_cut_off(self) -> None:
         broker = self.cluster.add_broker("http_idle = 1s")
-        for start in b"GET /", b"PUT /b/a HTTP/1.1\r\nContent-Length: 99999\r\n\r\n":
+        rest = b" /b/a HTTP/1.1\r\nContent-Length: 99999\r\n\r\n"
+        for start in b"GET /", b"PUT" + rest, b"GET" + rest:
             connection = self.connect(broker)
             with self.assertRaises(ConnectionError):
                 connection.sendall(start)
