@@ -84,7 +84,7 @@ void dashboard_handle(void *context, http_exchange *exchange)
         http_set_header(exchange, "WWW-Authenticate", "Basic realm=\"Shoal\", charset=\"UTF-8\"");
         answer_sentence(exchange, MHD_HTTP_UNAUTHORIZED,
                         "Give an admin's access key as the user, and its secret as the password.");
-    } else if (strcmp(exchange->method, "GET") != 0 && strcmp(exchange->method, "HEAD") != 0) {
+    } else if (!http_is_read(exchange)) {
         http_set_header(exchange, "Allow", "GET, HEAD");
         answer_sentence(exchange, MHD_HTTP_METHOD_NOT_ALLOWED, "The dashboard is read-only.");
     } else {

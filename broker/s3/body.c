@@ -228,14 +228,14 @@ void s3_read_body(s3_request *request, const s3_body_sink *sink)
 typedef struct {
     s3_request *request;
     void (*then)(s3_request *request, bytes body);
-    buffer text;
+    buffer *text;
     size_t allowed_bytes;
 } small_body;
 
 static size_t gather(void *context, bytes data)
 {
     small_body *self = context;
-    if (self->text.size + data.size > self->allowed_bytes) {
+    if (self->text->size + data.size > self->allowed_bytes) {
         size_t more = MAX(self->allowed_bytes, data.size);
         if (!http_borrow_memory(self->request->http, more)) {
             s3_fail(self->request, S3_SLOW_DOWN, "The broker has no memory for this body now.");
@@ -243,7 +243,7 @@ static size_t gather(void *context, bytes data)
         }
         self->allowed_bytes += more;
     }
-    buffer_append(&self->text, data);
+    buffer_append(self->text, data);
     return data.size;
 }
 
@@ -251,20 +251,14 @@ static void on_gathered(void *context, const s3_body_summary *summary)
 {
     (void)summary;
     small_body *self = context;
-    self->then(self->request, self->text.data ? buffer_bytes(&self->text) : bytes_of(""));
-}
-
-static void release(void *text)
-{
-    buffer_free(text);
+    self->then(self->request, self->text->data ? buffer_bytes(self->text) : bytes_of(""));
 }
 
 void s3_read_small_body(s3_request *request, size_t max_bytes,
                         void (*then)(s3_request *request, bytes body))
 {
     small_body *self = s3_new(request, sizeof *self);
-    *self = (small_body){request, then, .allowed_bytes = HTTP_ALLOWANCE_BYTES};
-    http_on_end(request->http, release, &self->text);
+    *self = (small_body){request, then, s3_buffer(request), HTTP_ALLOWANCE_BYTES};
     s3_read_body(request,
                  &(s3_body_sink){max_bytes, .take = gather, .then = on_gathered, .context = self});
 }

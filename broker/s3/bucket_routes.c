@@ -31,7 +31,8 @@ const s3_route s3_bucket_routes[] = {
      .header = "x-amz-copy-source"},
     {"PUT", S3_ON_OBJECT, "uploadId", s3_upload_part, .needs = S3_READ_WRITE},
     {"POST", S3_ON_OBJECT, "uploads", s3_create_multipart, .needs = S3_READ_WRITE},
-    {"POST", S3_ON_OBJECT, "uploadId", s3_complete_multipart, .needs = S3_READ_WRITE},
+    {"POST", S3_ON_OBJECT, "uploadId", s3_complete_multipart, .needs = S3_READ_WRITE,
+     .conditional = true},
     {"DELETE", S3_ON_OBJECT, "uploadId", s3_abort_multipart, .needs = S3_READ_WRITE},
     {0},
 };

@@ -3,7 +3,7 @@
 #include "broker/http/syntax.h"
 #include "broker/s3/metadata.h"
 
-static bytes unquoted(bytes etag)
+bytes s3_unquoted(bytes etag)
 {
     bool quoted = etag.size >= 2 && etag.data[0] == '"' && etag.data[etag.size - 1] == '"';
     return quoted ? bytes_slice(etag, 1, etag.size - 2) : etag;
@@ -15,7 +15,7 @@ static bool list_has(const char *list, const char *etag, bool weak_counts)
         if (weak_counts)
             http_skip(&item, "W/");
         if (bytes_equal(item, bytes_of("*")) ||
-            bytes_equal(unquoted(item), unquoted(bytes_of(etag))))
+            bytes_equal(s3_unquoted(item), s3_unquoted(bytes_of(etag))))
             return true;
     }
     return false;
@@ -51,6 +51,12 @@ s3_verdict s3_judge_conditions(s3_request *request, const char *prefix, const sh
 }
 
 /* ---- Writes ---------------------------------------------------------------------------------- */
+
+bool s3_has_condition(const http_exchange *exchange)
+{
+    return http_header(exchange, "if-match") || http_header(exchange, "if-none-match") ||
+           http_header(exchange, "if-unmodified-since");
+}
 
 typedef struct {
     s3_request *request;

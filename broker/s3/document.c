@@ -32,18 +32,6 @@ void s3_read_document(s3_request *request, const char *root, size_t max_bytes,
     s3_read_small_body(request, max_bytes, parse_body);
 }
 
-static void release_buffer(void *what)
-{
-    buffer_free(what);
-}
-
-buffer *s3_buffer(s3_request *request)
-{
-    buffer *made = s3_new(request, sizeof *made);
-    http_on_end(request->http, release_buffer, made);
-    return made;
-}
-
 s3_document s3_document_begin(s3_request *request, const char *root)
 {
     s3_document self = {s3_buffer(request), root};

@@ -12,9 +12,6 @@ enum { S3_PAGE_MAX = 1000 }; /* keys, uploads or parts in one document */
 void s3_read_document(s3_request *request, const char *root, size_t max_bytes,
                       void (*then)(s3_request *request, const xml_element *root));
 
-/* An empty buffer that is freed when the request ends. */
-buffer *s3_buffer(s3_request *request);
-
 typedef struct {
     buffer *out;
     const char *root;

@@ -86,9 +86,14 @@ bool s3_metadata_from_headers(s3_request *request, s3_metadata *out, s3_error *e
 s3_metadata s3_metadata_from_info(s3_request *request, const shoal_info *info)
 {
     s3_metadata out = metadata_new(request, info->attribute_count);
-    for (size_t i = 0; i < info->attribute_count; i++)
-        if (is_stored_header(info->attributes[i].name))
-            s3_metadata_add(request, &out, info->attributes[i].name, info->attributes[i].value);
+    if (info->target)
+        s3_metadata_add(request, &out, S3_LINK_HEADER, info->target);
+    for (size_t i = 0; i < info->attribute_count; i++) {
+        const shoal_attribute *each = &info->attributes[i];
+        bool is_stale = info->target && strcmp(each->name, S3_LINK_HEADER) == 0;
+        if (is_stored_header(each->name) && !is_stale)
+            s3_metadata_add(request, &out, each->name, each->value);
+    }
     return out;
 }
 
@@ -162,6 +167,12 @@ bool s3_is_object(const s3_name *name, const shoal_info *info)
 {
     bool is_directory = info->type == SHOAL_DIRECTORY;
     return name->is_folder ? is_directory && info->is_marker : !is_directory;
+}
+
+bool s3_is_public(const shoal_info *bucket)
+{
+    const char *flag = s3_attribute(bucket, S3_PUBLIC_ATTRIBUTE);
+    return flag && strcmp(flag, "1") == 0;
 }
 
 void s3_set_checksum_headers(s3_request *request, s3_checksum checksum)

@@ -20,6 +20,9 @@ typedef struct {
 
 extern const s3_stored_header s3_stored_headers[];
 
+/* A symbolic link is an empty object, with its target here. */
+#define S3_LINK_HEADER "x-amz-meta-symlink-target"
+
 bool s3_is_user_metadata(const char *name);
 
 /* Zero is empty. */
@@ -32,7 +35,7 @@ typedef struct {
 /* From the request's headers. Leaves room for an ETag, a checksum and two more. */
 bool s3_metadata_from_headers(s3_request *request, s3_metadata *out, s3_error *error);
 
-/* Those of `info` that came from headers. */
+/* Those of `info` that came from headers, and a link's target. */
 s3_metadata s3_metadata_from_info(s3_request *request, const shoal_info *info);
 
 /* Adds the rest of `info`'s. */
@@ -66,6 +69,9 @@ void s3_set_checksum_headers(s3_request *request, s3_checksum checksum);
 
 /* Whether S3 sees an object in `info`, which is what `name`'s path leads to. */
 bool s3_is_object(const s3_name *name, const shoal_info *info);
+
+/* Whether anyone may read its objects. */
+bool s3_is_public(const shoal_info *bucket);
 
 static inline int64_t s3_modified_s(const shoal_info *info)
 {

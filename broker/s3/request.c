@@ -15,13 +15,25 @@ static bool is_name(bytes name)
     return name.size > 0 && !bytes_equal(name, bytes_of(".")) && !bytes_equal(name, bytes_of(".."));
 }
 
-static bool check_key(const char *key, s3_error *error)
+static bool refuse_length(s3_error *error)
+{
+    return s3_refuse(error, S3_KEY_TOO_LONG, "A key can have at most %d bytes.", S3_KEY_MAX);
+}
+
+bool s3_check_new_key(const char *key, s3_error *error)
 {
     if (strlen(key) > S3_KEY_MAX)
-        return s3_refuse(error, S3_KEY_TOO_LONG, "A key can have at most %d bytes.", S3_KEY_MAX);
+        return refuse_length(error);
+    return text_is_utf8(bytes_of(key)) || s3_refuse(error, S3_INVALID_URI, "A key must be UTF-8.");
+}
+
+static bool check_key(const char *key, s3_error *error)
+{
     const char *at = key;
     do {
         size_t size = strcspn(at, "/");
+        if (size > SHOAL_NAME_MAX)
+            return refuse_length(error);
         if (!is_name(bytes_at(at, size)))
             return s3_refuse(error, S3_INVALID_ARGUMENT,
                              "The key %s cannot be stored: keys are paths in a tree, so none of "
@@ -48,8 +60,22 @@ bool s3_name_make(arena *memory, const char *bucket, const char *key, s3_name *o
         end = stpcpy(stpcpy(end, "/"), key);
     out->is_folder = end[-1] == '/';
     if (out->is_folder)
-        end[-1] = 0;
-    return true;
+        *--end = 0;
+    return end - path <= SHOAL_PATH_MAX || refuse_length(error);
+}
+
+/* ---- Memory ---------------------------------------------------------------------------------- */
+
+static void release_buffer(void *what)
+{
+    buffer_free(what);
+}
+
+buffer *s3_buffer(s3_request *request)
+{
+    buffer *made = s3_new(request, sizeof *made);
+    http_on_end(request->http, release_buffer, made);
+    return made;
 }
 
 /* ---- Calls ----------------------------------------------------------------------------------- */
@@ -166,10 +192,18 @@ void s3_fail_precondition(s3_request *self)
             "At least one of the pre-conditions you specified did not hold");
 }
 
+void s3_fail_replaced(s3_request *self)
+{
+    s3_fail(self, S3_SERVICE_UNAVAILABLE, "The object was replaced: try again.");
+}
+
 static void fail_key(s3_request *self, const shoal_result *bucket)
 {
     (void)bucket;
-    s3_fail(self, S3_NO_SUCH_KEY, "The specified key does not exist.");
+    s3_error error = {S3_NO_SUCH_KEY, "The specified key does not exist."};
+    if (bytes_of(self->name.key).size > S3_KEY_MAX)
+        refuse_length(&error);
+    s3_reply_error(self, &error);
 }
 
 void s3_fail_absent(s3_request *self)

@@ -31,7 +31,11 @@ typedef struct {
 
 typedef void s3_handler(s3_request *request);
 
-/* Fills `out`, or says why no object can have that name. `key` may be NULL. */
+/* What S3 asks of a key beyond the tree's own rules. One that came through another interface need
+ * not pass, and can still be read and removed. */
+bool s3_check_new_key(const char *key, s3_error *error);
+
+/* Fills `out`, or says why the tree cannot hold that name. `key` may be NULL. */
 bool s3_name_make(arena *memory, const char *bucket, const char *key, s3_name *out,
                   s3_error *error);
 
@@ -40,6 +44,9 @@ static inline void *s3_new(s3_request *self, size_t size)
 {
     return arena_new(&self->http->memory, size);
 }
+
+/* An empty buffer that is freed when the request ends. */
+buffer *s3_buffer(s3_request *request);
 
 /* http_call(), for the usual case where the request is all the context there is. */
 typedef void s3_continuation(s3_request *request, const shoal_result *result);
@@ -67,6 +74,9 @@ void s3_reply_error_with_headers(s3_request *self, const s3_error *error);
 void s3_fail_call(s3_request *self, const shoal_result *result);
 
 void s3_fail_precondition(s3_request *self);
+
+/* For an object that changed between two steps of a request that set no condition on it. */
+void s3_fail_replaced(s3_request *self);
 
 /* NoSuchKey, or NoSuchBucket if that is why. */
 void s3_fail_absent(s3_request *self);

@@ -1,8 +1,10 @@
 #include "broker/s3/routes.h"
 
 #include "broker/http/syntax.h"
+#include "broker/s3/conditions.h"
 #include "broker/s3/digest.h"
 #include "broker/s3/objects/objects.h"
+#include "broker/s3/signature/signature.h"
 #include "src/base/text.h"
 
 #include <strings.h>
@@ -12,9 +14,10 @@ static const s3_route object_routes[] = {
     {"GET", S3_ON_OBJECT, "tagging", s3_get_object_tagging, .needs = S3_READ_ONLY},
     {"GET", S3_ON_OBJECT, NULL, s3_get_object, S3_READ_ONLY, .public = true},
     {"HEAD", S3_ON_OBJECT, NULL, s3_get_object, S3_READ_ONLY, .public = true},
-    {"PUT", S3_ON_OBJECT, NULL, s3_copy_object, S3_READ_WRITE, .header = "x-amz-copy-source"},
-    {"PUT", S3_ON_OBJECT, NULL, s3_put_object, .needs = S3_READ_WRITE},
-    {"DELETE", S3_ON_OBJECT, NULL, s3_delete_object, .needs = S3_READ_WRITE},
+    {"PUT", S3_ON_OBJECT, NULL, s3_copy_object, S3_READ_WRITE, .header = "x-amz-copy-source",
+     .conditional = true},
+    {"PUT", S3_ON_OBJECT, NULL, s3_put_object, S3_READ_WRITE, .conditional = true},
+    {"DELETE", S3_ON_OBJECT, NULL, s3_delete_object, S3_READ_WRITE, .conditional = true},
     {0},
 };
 
@@ -35,17 +38,16 @@ static bool is_in(const char *words, const char *word)
 
 /* A read ignores what it does not know, as pages add parameters to get past caches. A change must
  * not, or the next subresource that Amazon invents would overwrite or delete an object. */
-static bool understands(const s3_route *route, const char *name)
+static bool understands(const s3_route *route, bool is_read, const char *name)
 {
-    bool is_read = is_in("GET HEAD", route->method);
     if (route->selector && strcmp(name, route->selector) == 0)
         return true;
     if (strcmp(name, "partNumber") == 0)
         return is_read || (route->selector && strcmp(route->selector, "uploadId") == 0);
     if (is_read)
         return !is_in(subresources, name);
-    return strncasecmp(name, "x-", 2) == 0 ||
-           is_in("versionId AWSAccessKeyId Expires Signature content-md5 content-type", name);
+    return strncasecmp(name, "x-", 2) == 0 || strcmp(name, "versionId") == 0 ||
+           signature_v2_has_parameter(name);
 }
 
 bool s3_check_version(const char *version_id, s3_error *error)
@@ -54,10 +56,11 @@ bool s3_check_version(const char *version_id, s3_error *error)
            s3_refuse(error, S3_INVALID_ARGUMENT, "Invalid version id specified");
 }
 
-static bool check_parameters(const s3_route *route, http_fields query, s3_error *error)
+static bool check_parameters(const s3_route *route, const http_exchange *exchange, s3_error *error)
 {
+    http_fields query = exchange->query;
     for (size_t i = 0; i < query.count; i++)
-        if (!understands(route, query.items[i].name))
+        if (!understands(route, http_is_read(exchange), query.items[i].name))
             return s3_refuse(error, S3_NOT_IMPLEMENTED, "%s with %s is not supported.",
                              route->method, text_quote(bytes_of(query.items[i].name)).text);
     return s3_check_version(http_field_value(query, "versionId"), error);
@@ -79,7 +82,7 @@ const s3_route *s3_route_find(const http_exchange *exchange, s3_level level, s3_
     if (!found)
         found = search(object_routes, exchange, level);
     if (found)
-        return check_parameters(found, exchange->query, error) ? found : NULL;
+        return check_parameters(found, exchange, error) ? found : NULL;
     if (strcmp(exchange->method, "POST") == 0 && level != S3_ON_SERVICE)
         s3_error_format(error, S3_NOT_IMPLEMENTED,
                         "POST is supported only for multipart uploads and for deleting objects.");
@@ -131,8 +134,23 @@ static bool is_supported(const http_field *header)
     return true;
 }
 
-bool s3_check_headers(const http_exchange *exchange, s3_error *error)
+static bool check_change(const s3_route *route, const http_exchange *exchange, s3_error *error)
 {
+    /* A resumed upload, whose end would replace the whole object. */
+    if (http_header(exchange, "content-range"))
+        return s3_refuse(error, S3_NOT_IMPLEMENTED,
+                         "An object is written whole or in a multipart upload, and not by "
+                         "Content-Range.");
+    return route->conditional || !s3_has_condition(exchange) ||
+           s3_refuse(
+               error, S3_NOT_IMPLEMENTED,
+               "Only putting, copying, completing or deleting one object can be conditional.");
+}
+
+bool s3_check_headers(const s3_route *route, const http_exchange *exchange, s3_error *error)
+{
+    if (!http_is_read(exchange) && !check_change(route, exchange, error))
+        return false;
     for (size_t i = 0; i < exchange->headers.count; i++)
         if (!is_supported(&exchange->headers.items[i]))
             return s3_refuse(error, S3_NOT_IMPLEMENTED,

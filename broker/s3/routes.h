@@ -14,6 +14,7 @@ typedef struct {
     s3_handler *handle;
     s3_rights needs;
     const char *header; /* a header that must be there, such as "x-amz-copy-source" */
+    bool conditional;   /* a change that follows If-Match and its kin */
     bool public;        /* anyone may do this in a public bucket */
 } s3_route;
 
@@ -24,7 +25,7 @@ extern const s3_route s3_bucket_routes[];
 const s3_route *s3_route_find(const http_exchange *exchange, s3_level level, s3_error *error);
 
 /* Refuses a header that asks for something that is not supported. */
-bool s3_check_headers(const http_exchange *exchange, s3_error *error);
+bool s3_check_headers(const s3_route *route, const http_exchange *exchange, s3_error *error);
 
 /* Refuses any version but "null", which is what an object in a bucket without versions has. */
 bool s3_check_version(const char *version_id, s3_error *error);

@@ -53,11 +53,6 @@ const char *s3_host_bucket(const s3_service *self, http_exchange *exchange)
     return http_keep(exchange, bytes_at(host, size - domain_size - 1));
 }
 
-static bool is_read(const http_exchange *http)
-{
-    return strcmp(http->method, "GET") == 0 || strcmp(http->method, "HEAD") == 0;
-}
-
 static bool find_name(const s3_service *self, s3_request *request, s3_error *error)
 {
     http_exchange *http = request->http;
@@ -70,12 +65,12 @@ static bool find_name(const s3_service *self, s3_request *request, s3_error *err
         bucket = http_keep(http, bytes_at(key, size));
         key += size + (key[size] == '/');
     }
-    /* A name that came through another interface can be read and removed, whatever its bytes. */
-    if (!is_read(http) && strcmp(http->method, "DELETE") != 0 && !text_is_utf8(bytes_of(key)))
-        return s3_refuse(error, S3_INVALID_URI, "A key must be UTF-8.");
+    bool is_read = http_is_read(http);
+    if (!is_read && strcmp(http->method, "DELETE") != 0 && !s3_check_new_key(key, error))
+        return false;
     if (s3_name_make(&http->memory, bucket, *key ? key : NULL, &request->name, error))
         return true;
-    if (error->code == S3_INVALID_ARGUMENT && is_read(http))
+    if (error->code == S3_INVALID_ARGUMENT && is_read)
         error->code = S3_NO_SUCH_KEY;
     return false;
 }
@@ -93,7 +88,7 @@ static bool is_placeholder(const http_field *field)
     return strcmp(field->value, digest_base64(&empty).text) == 0;
 }
 
-/* A presigned URL may carry x-amz- headers in its query. */
+/* The query may carry x-amz- headers, as that of a presigned URL does. */
 static void adopt_parameters(http_exchange *http)
 {
     http_fields all = {
@@ -130,7 +125,7 @@ static bool authenticate(s3_service *self, s3_request *request, s3_error *error)
         return false;
     request->caller = key;
     request->signature = claim;
-    if (claim->presigned)
+    if (http->query.count > 0)
         adopt_parameters(http);
     return true;
 }
@@ -154,8 +149,7 @@ static void serve_if_public(s3_request *request, const shoal_result *bucket)
 {
     const s3_route *route = request->state;
     request->state = NULL;
-    const char *flag = s3_attribute(&bucket->info, S3_PUBLIC_ATTRIBUTE);
-    if (bucket->status == SHOAL_OK && flag && strcmp(flag, "1") == 0)
+    if (bucket->status == SHOAL_OK && s3_is_public(&bucket->info))
         route->handle(request);
     else if (bucket->status == SHOAL_OK || bucket->status == SHOAL_NOT_FOUND)
         s3_fail(request, S3_ACCESS_DENIED, "Access Denied");
@@ -178,7 +172,7 @@ static bool serve(s3_service *self, s3_request *request, s3_error *error)
     if (!route)
         return false;
     bool allowed = authorize(request, route, error);
-    if ((!allowed && !route->public) || !s3_check_headers(http, error))
+    if ((!allowed && !route->public) || !s3_check_headers(route, http, error))
         return false;
     if (allowed) {
         route->handle(request);

@@ -56,6 +56,14 @@ class Buckets(Case):
         self.s3.create_bucket(Bucket=self.bucket)
         self.assertEqual(self.broker.send("GET", f"/{self.bucket}/kept").body, b"bytes")
 
+    def test_a_tool_that_is_set_to_another_region_can_make_a_bucket(self) -> None:
+        s3 = self.broker.client(region_name="eu-west-1")
+        there = {"LocationConstraint": "eu-west-1"}
+        s3.create_bucket(Bucket="abroad", CreateBucketConfiguration=there)
+        with self.refused(409, "BucketAlreadyOwnedByYou"):
+            s3.create_bucket(Bucket="abroad", CreateBucketConfiguration=there)
+        self.s3.delete_bucket(Bucket="abroad")
+
     def test_names_follow_amazons_rules(self) -> None:
         for name in "ab", "a" * 64, "Upper", "a_b", "-ab", "ab-", "a..b", "a.-b", "192.168.5.4":
             with self.subTest(name):
@@ -332,6 +340,13 @@ class DeletingMany(Case):
         self.assertEqual(len(self.delete(*objects[:1000])["Deleted"]), 1000)
         with self.refused(400, "MalformedXML"):
             self.delete(*objects)
+
+    def test_a_thousand_of_the_longest_keys_fit_however_they_are_escaped(self) -> None:
+        listed = f"<Object><Key>{'&quot;' * 1024}</Key></Object>" * 1000
+        self.put('"' * 1024)
+        document = f"<Delete><Quiet>true</Quiet>{listed}</Delete>".encode()
+        self.assert_answer(self.broker.ask("POST", f"/{self.bucket}?delete", document), 200)
+        self.assertNotIn("Contents", self.s3.list_objects(Bucket=self.bucket))
 
     def test_a_bad_document_deletes_nothing(self) -> None:
         self.put("key")

@@ -131,6 +131,20 @@ class Names(ObjectCase):
             self.assert_answer(self.ask("GET", key), 404, "NoSuchKey")
             self.assert_answer(self.ask("HEAD", key), 404)
 
+    def test_a_longer_key_from_another_interface_can_be_read_copied_and_deleted(self) -> None:
+        one, other = (f"{'%' * 1000}/{'%' * 1000}/{'%' * 1000}/{last * 1000}" for last in "%&")
+        for key in one, other:
+            self.cluster.shoal("put", "-", f"/{self.bucket}/{key}", input=b"long")
+        self.assertEqual(self.get(one), b"long")
+        self.s3.copy_object(Bucket=self.bucket, Key="short", CopySource=f"{self.bucket}/{one}")
+        with self.refused(400, "KeyTooLongError"):
+            self.put(one)
+        self.s3.delete_object(Bucket=self.bucket, Key=one)
+        self.s3.delete_objects(Bucket=self.bucket, Delete={"Objects": [{"Key": other}]})
+        self.assertEqual(self.keys(), ["short"])
+        for absent in "a/" * 600 + "a", "a" * 1025, "a/" * 2048 + "a":
+            self.assert_answer(self.ask("GET", absent), 400, "KeyTooLongError")
+
     def test_a_put_does_not_make_its_bucket(self) -> None:
         for method, body in ("PUT", b"x"), ("PUT", bytes(9 * MIB)), ("GET", None), ("DELETE", None):
             self.assert_answer(self.broker.ask(method, "/absent/a/b", body), 404, "NoSuchBucket")
@@ -190,7 +204,9 @@ class Headers(ObjectCase):
         self.put("a.svg", b"<svg/>")
         self.put("mixed", b"<html>", ContentType="application/pdf, text/html")
         self.put("large.html", bytes(MIB))
-        for key in "a.svg", "mixed", "large.html", "mixed?response-content-type=text%2Fhtml":
+        kinds = "text%2Fhtml", "video%2Fx%2Bxml", "video%2Fmp4%2Ctext%2Fhtml"
+        overridden = [f"mixed?response-content-type={kind}" for kind in kinds]
+        for key in "a.svg", "mixed", "large.html", *overridden:
             got = self.ask("GET", key).headers
             self.assertEqual(got["Content-Security-Policy"], "sandbox")
             self.assertEqual(got["X-Content-Type-Options"], "nosniff")
@@ -236,6 +252,7 @@ class Headers(ObjectCase):
             "x-amz-tagging": "a=b",
             "x-amz-write-offset-bytes": "4",
             "x-amz-checksum-sha512": "AAAA",
+            "Content-Range": "bytes 4-4/5",
         }.items():
             self.assert_answer(self.ask("PUT", "a", b"", **{header: value}), 501, "NotImplemented")
         for method, query in [
@@ -243,6 +260,7 @@ class Headers(ObjectCase):
             ("PUT", "legal-hold"),
             ("PUT", "partNumber=1"),
             ("PUT", "notInventedYet"),
+            ("PUT", "x-amz-server-side-encryption=AES256"),
             ("DELETE", "tagging"),
             ("POST", "restore"),
             ("GET", "torrent"),
@@ -294,6 +312,12 @@ class Conditions(ObjectCase):
         self.assert_answer(self.ask("DELETE", "a", If_Match=etag_of(b"2")), 204)
         self.assertEqual(self.keys(), [])
 
+    def test_a_change_that_cannot_follow_a_condition_refuses_it(self) -> None:
+        for method, target in ("POST", "a?uploads"), ("PUT", "a?acl"), ("DELETE", ""):
+            for condition in {"If-None-Match": "*"}, {"If-Match": '"other"'}:
+                answer = self.ask(method, target, b"", x_amz_acl="private", **condition)
+                self.assert_answer(answer, 501, "NotImplemented")
+
     def test_one_of_several_racing_conditional_writes_wins(self) -> None:
         def race(condition: dict[str, str]) -> str:
             bodies = [self.random.randbytes(16) for _ in range(8)]
@@ -334,6 +358,32 @@ class Copies(ObjectCase):
             got = self.s3.get_object(Bucket=self.bucket, Key=key)
             self.assertEqual((got["Body"].read(), got["Metadata"]), (b"bytes", {"new": "2"}))
             self.assertEqual({etag, got["ETag"]}, {etag_of(b"bytes")})
+
+    def test_a_plus_in_the_source_is_a_space(self) -> None:
+        for key in "a b", "a+b":
+            self.put(key, key.encode())
+        for source, body in ("a+b", b"a b"), ("a%20b", b"a b"), ("a%2Bb", b"a+b"):
+            copied = self.ask("PUT", "copy", b"", x_amz_copy_source=f"{self.bucket}%2F{source}")
+            self.assertEqual((copied.status, self.get("copy")), (200, body))
+
+    def test_a_link_is_copied_as_the_empty_object_that_it_is_read_as(self) -> None:
+        folder = self.scratch()
+        (folder / "link").symlink_to("target")
+        self.cluster.shoal("put", "-r", f"{folder}/.", f"/{self.bucket}")
+        self.put("target", b"not followed")
+        source = f"{self.bucket}/link"
+        self.s3.copy_object(Bucket=self.bucket, Key="copy", CopySource=source)
+        self.s3.copy_object(
+            Bucket=self.bucket,
+            Key="link",
+            CopySource=source,
+            MetadataDirective="REPLACE",
+            Metadata={"k": "v"},
+        )
+        for key, value in ("copy", None), ("link", "v"):
+            got = self.ask("GET", key)
+            found = got.body, got.headers["x-amz-meta-symlink-target"], got.headers["x-amz-meta-k"]
+            self.assertEqual(found, (b"", "target", value))
 
     def test_a_copy_of_nothing_says_what_is_missing(self) -> None:
         for source, status, code in [

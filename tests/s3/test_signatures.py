@@ -146,6 +146,8 @@ class Signatures(Case):
         for method, target, headers in changes:
             answer = self.broker.send(method, target, b"", headers)
             self.assert_answer(answer, 403, "SignatureDoesNotMatch")
+        listing = self.s3.generate_presigned_url("list_objects_v2", {"Bucket": self.bucket})
+        self.assertIn(b"s3v4", self.broker.send("GET", listing.removeprefix(self.broker.url)).body)
         terms = {"Bucket": self.bucket, "Key": "a"}
         expired = self.s3.generate_presigned_url("get_object", terms, ExpiresIn=-5)
         answer = self.broker.send("GET", expired.removeprefix(self.broker.url))

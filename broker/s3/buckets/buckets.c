@@ -1,6 +1,7 @@
 #include "broker/s3/buckets/buckets.h"
 
 #include "broker/s3/document.h"
+#include "broker/s3/signature/signature.h"
 #include "src/base/text.h"
 
 #include <arpa/inet.h>
@@ -60,13 +61,16 @@ static void on_created(s3_request *request, const shoal_result *result)
         s3_fail_call(request, result);
 }
 
-static bool check_configuration(const s3_request *request, const xml_element *root, s3_error *error)
+/* A tool names the region that it is set to, and any will do for that, as in a signature. */
+static bool read_configuration(s3_request *request, const xml_element *root, s3_error *error)
 {
     for (const xml_element *wish = root ? root->first : NULL; wish; wish = wish->next) {
         if (!xml_is(wish, "LocationConstraint"))
             return s3_refuse(error, S3_NOT_IMPLEMENTED, "A bucket cannot be given %s.",
                              text_quote(bytes_of(wish->name)).text);
-        if (*wish->text && strcmp(wish->text, request->region) != 0)
+        if (*wish->text && bytes_equal(bytes_of(wish->text), request->signature->region))
+            request->region = wish->text;
+        else if (*wish->text && strcmp(wish->text, request->region) != 0)
             return s3_refuse(error, S3_ILLEGAL_LOCATION_CONSTRAINT, "The region is '%s', not %s.",
                              request->region, text_quote(bytes_of(wish->text)).text);
     }
@@ -77,7 +81,7 @@ static void on_configuration(s3_request *request, const xml_element *root)
 {
     shoal_request call = {.op = SHOAL_MKDIR, .path = request->name.path, .as_object = true};
     s3_error error;
-    if (check_configuration(request, root, &error))
+    if (read_configuration(request, root, &error))
         s3_call(request, &call, on_created);
     else
         s3_reply_error(request, &error);

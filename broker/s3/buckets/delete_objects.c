@@ -9,8 +9,8 @@
 #include "src/base/text.h"
 
 enum {
-    DOCUMENT_MAX_BYTES = 2 << 20,
-    IN_FLIGHT_MAX = 128, /* of the thread's client, which other requests share */
+    DOCUMENT_MAX_BYTES = 8 << 20, /* a byte of a key can take six to escape */
+    IN_FLIGHT_MAX = 128,          /* of the thread's client, which other requests share */
 };
 
 typedef struct {

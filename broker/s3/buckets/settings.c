@@ -84,8 +84,7 @@ static void on_object(s3_request *request, const shoal_result *result)
 static void on_bucket(s3_request *request, const shoal_result *result)
 {
     inquiry *self = request->state;
-    const char *public = s3_attribute(&result->info, S3_PUBLIC_ATTRIBUTE);
-    self->is_public = public && strcmp(public, "1") == 0;
+    self->is_public = s3_is_public(&result->info);
     if (request->name.key)
         s3_call(request, &(shoal_request){.op = SHOAL_STAT, .path = request->name.path}, on_object);
     else

@@ -36,10 +36,7 @@ typedef struct {
 
 static bool read_md5(const xml_element *part, digest *out)
 {
-    bytes text = bytes_of(xml_child_text(part, "ETag"));
-    if (text.size >= 2 && text.data[0] == '"' && text.data[text.size - 1] == '"')
-        text = bytes_slice(text, 1, text.size - 2);
-    return digest_from_hex(DIGEST_MD5, text, out);
+    return digest_from_hex(DIGEST_MD5, s3_unquoted(bytes_of(xml_child_text(part, "ETag"))), out);
 }
 
 static bool read_part(completion *self, const xml_element *part, s3_error *error)

@@ -67,15 +67,13 @@ static void store(s3_request *request, s3_spool *spool, const s3_body_summary *b
 /* Stricter than Range: both ends are given, and both lie in the source. */
 static bool read_range(const char *text, uint64_t source_bytes, http_range *out, s3_error *error)
 {
-    static const char unit[] = "bytes=";
     *out = (http_range){0, source_bytes};
     if (!text)
         return true;
-    const char *numbers =
-        bytes_starts_with(bytes_of(text), bytes_of(unit)) ? text + strlen(unit) : "";
-    const char *dash = strchr(numbers, '-');
+    bytes rest = bytes_of(text);
+    const char *dash = http_skip(&rest, "bytes=") ? strchr(text, '-') : NULL;
     uint64_t last;
-    if (!dash || !http_number_parse(bytes_at(numbers, (size_t)(dash - numbers)), &out->offset) ||
+    if (!dash || !http_number_parse(bytes_slice(rest, 0, rest.size - strlen(dash)), &out->offset) ||
         !http_number_parse(bytes_of(dash + 1), &last) || last < out->offset)
         return s3_refuse(error, S3_INVALID_ARGUMENT,
                          "x-amz-copy-source-range must have the form bytes=FIRST-LAST.");

@@ -14,7 +14,10 @@ typedef struct {
 static bool parse(s3_request *request, s3_name *out, s3_error *error)
 {
     http_exchange *http = request->http;
-    const char *header = http_header(http, "x-amz-copy-source");
+    /* Amazon decodes this as it would a form, and some clients encode it so. */
+    char *header = (char *)http_keep(http, bytes_of(http_header(http, "x-amz-copy-source")));
+    for (char *plus = header; (plus = strchr(plus, '+'));)
+        *plus = ' ';
     const char *path;
     http_fields query;
     const char *slash = NULL;
@@ -46,9 +49,7 @@ static void on_source(void *context, const shoal_result *result)
     /* From here an error is about the source, and names it. */
     s3_name destination = request->name;
     request->name = self->name;
-    if (result->status == SHOAL_INVALID) {
-        s3_fail(request, S3_INVALID_REQUEST, "A symbolic link cannot be copied.");
-    } else if (s3_found_object(request, result, &found.info)) {
+    if (s3_found_object(request, result, &found.info)) {
         request->name = destination;
         if (s3_judge_conditions(request, "x-amz-copy-source-", &found.info) == CONDITIONS_MET) {
             self->then(request, &found);
@@ -57,6 +58,26 @@ static void on_source(void *context, const shoal_result *result)
         s3_fail_precondition(request);
     }
     shoal_file_close(&found.file);
+}
+
+static void on_link(void *context, const shoal_result *result)
+{
+    const source *self = context;
+    if (result->status == SHOAL_OK && result->info.type == SHOAL_FILE)
+        s3_fail_replaced(self->request);
+    else
+        on_source(context, result);
+}
+
+/* A link cannot be opened, and S3 sees it as an empty object. */
+static void on_opened(void *context, const shoal_result *result)
+{
+    source *self = context;
+    if (result->status == SHOAL_INVALID)
+        http_call(self->request->http, &(shoal_request){SHOAL_STAT, self->name.path}, on_link,
+                  self);
+    else
+        on_source(self, result);
 }
 
 void s3_open_copy_source(s3_request *request, s3_continuation *then)
@@ -71,5 +92,5 @@ void s3_open_copy_source(s3_request *request, s3_continuation *then)
     else
         http_call(request->http,
                   &(shoal_request){self->name.is_folder ? SHOAL_STAT : SHOAL_OPEN, self->name.path},
-                  on_source, self);
+                  on_opened, self);
 }

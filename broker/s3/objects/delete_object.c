@@ -45,8 +45,7 @@ static void remove_if_it_matches(s3_request *request, const shoal_result *result
 void s3_delete_object(s3_request *request)
 {
     shoal_request call = s3_removal(&request->name);
-    if (http_header(request->http, "if-match") || http_header(request->http, "if-none-match") ||
-        http_header(request->http, "if-unmodified-since"))
+    if (s3_has_condition(request->http))
         s3_call(request, &(shoal_request){SHOAL_STAT, request->name.path}, remove_if_it_matches);
     else
         s3_call(request, &call, on_removed);

@@ -18,11 +18,6 @@ typedef struct {
     char early_version[SHOAL_ID_TEXT_SIZE];
 } reading;
 
-static bool is_head(const s3_request *request)
-{
-    return strcmp(request->http->method, "HEAD") == 0;
-}
-
 /* ---- Headers --------------------------------------------------------------------------------- */
 
 static const char *chosen_value(s3_request *request, const s3_stored_header *header,
@@ -49,7 +44,7 @@ static void describe(s3_request *request, const shoal_info *info)
         if (s3_is_user_metadata(info->attributes[i].name))
             http_set_header(http, info->attributes[i].name, info->attributes[i].value);
     if (info->type == SHOAL_LINK)
-        http_set_header(http, "x-amz-meta-symlink-target", info->target);
+        http_set_header(http, S3_LINK_HEADER, info->target);
 }
 
 static void offer_checksum(s3_request *request, s3_checksum checksum)
@@ -64,7 +59,7 @@ static void offer_checksum(s3_request *request, s3_checksum checksum)
 static void on_unreadable(void *request, const shoal_result *result)
 {
     if (result->status == SHOAL_CHANGED)
-        s3_fail(request, S3_SERVICE_UNAVAILABLE, "The object was replaced: try again.");
+        s3_fail_replaced(request);
     else
         s3_fail_call(request, result);
 }
@@ -142,8 +137,8 @@ static void on_stat(s3_request *request, const shoal_result *result)
     shoal_info info;
     if (!s3_found_object(request, result, &info))
         return;
-    if (info.size > 0 && !is_head(request))
-        s3_fail(request, S3_SERVICE_UNAVAILABLE, "The object was replaced: try again.");
+    if (info.size > 0 && !http_is_head(request->http))
+        s3_fail_replaced(request);
     else
         respond(request, &info);
 }
@@ -216,7 +211,7 @@ void s3_get_object(s3_request *request)
     s3_error error;
     if (!check_request(request, &error)) {
         s3_reply_error(request, &error);
-    } else if (is_head(request) || request->name.is_folder) {
+    } else if (http_is_head(http) || request->name.is_folder) {
         s3_call(request, &(shoal_request){SHOAL_STAT, path}, on_stat);
     } else if (http_parameter(http, "partNumber") || http_header(http, "if-none-match") ||
                http_header(http, "if-modified-since")) {

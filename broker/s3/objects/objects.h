@@ -15,7 +15,8 @@ shoal_request s3_removal(const s3_name *name);
 bool s3_is_removed(shoal_status status);
 
 /* Opens what x-amz-copy-source names, if the caller may read it and the x-amz-copy-source-if
- * headers hold, and otherwise replies. `then` owns `opened->file`, which is NULL for a folder. */
+ * headers hold, and otherwise replies. `then` owns `opened->file`, which is NULL for a folder or a
+ * link. */
 void s3_open_copy_source(s3_request *request, s3_continuation *then);
 bool s3_copies_onto_itself(s3_request *request);
 

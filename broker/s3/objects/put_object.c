@@ -30,6 +30,11 @@ static void answer_copy(s3_request *request, const shoal_info *stored)
 static void on_stored(s3_request *request, const shoal_result *result)
 {
     writing *self = request->state;
+    bool in_place = self->terms->op == SHOAL_SET_ATTRIBUTES;
+    if (in_place && result->status == SHOAL_CHANGED) {
+        s3_fail_replaced(request);
+        return;
+    }
     if (result->status != SHOAL_OK) {
         s3_fail_call(request, result);
         return;
@@ -37,8 +42,7 @@ static void on_stored(s3_request *request, const shoal_result *result)
     shoal_info stored = {.attributes = self->metadata.items,
                          .attribute_count = self->metadata.count,
                          .mtime_ns = self->mtime_ns};
-    const char *version =
-        self->terms->op == SHOAL_SET_ATTRIBUTES ? self->terms->if_version : result->info.version;
+    const char *version = in_place ? self->terms->if_version : result->info.version;
     memcpy(stored.version, version, sizeof stored.version);
     if (self->is_copy) {
         answer_copy(request, &stored);
@@ -125,7 +129,7 @@ static void copy_from(s3_request *request, const shoal_result *opened)
         s3_fail(request, S3_INVALID_REQUEST,
                 "This copy request is illegal because it is trying to copy an object to itself "
                 "without changing the object's metadata or checksum.");
-    } else if (in_place && self->terms->overwrite && file) {
+    } else if (in_place && self->terms->overwrite && !request->name.is_folder) {
         shoal_file_close(&file);
         replace_metadata(request, source);
     } else if (request->name.is_folder && source->size > 0) {

@@ -80,8 +80,9 @@ static bool parse_credential(signature *self, bytes text, s3_error *error)
                          self->time);
     rest = bytes_slice(rest, DAY_SIZE + 1, rest.size - DAY_SIZE - 1);
     slash = memchr(rest.data, '/', rest.size);
-    if (!slash || !bytes_equal(bytes_at(slash, rest.size - (size_t)(slash - rest.data)),
-                               bytes_of("/s3/aws4_request")))
+    self->region = bytes_slice(rest, 0, slash ? (size_t)(slash - rest.data) : 0);
+    if (!slash ||
+        !bytes_equal(bytes_at(slash, rest.size - self->region.size), bytes_of("/s3/aws4_request")))
         return s3_refuse(error, malformed(self),
                          "The Credential must end with REGION/s3/aws4_request.");
     return true;

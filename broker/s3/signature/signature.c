@@ -174,14 +174,9 @@ bool signature_verify(signature *self, const http_exchange *request, const char 
     }
     buffer_free(&rest);
     buffer_free(&path);
-    return matches || signature_refuse(error);
-}
-
-bool signature_refuse(s3_error *error)
-{
-    return s3_refuse(error, S3_SIGNATURE_DOES_NOT_MATCH,
-                     "The request signature we calculated does not match the signature "
-                     "you provided. Check your key and signing method.");
+    return matches || s3_refuse(error, S3_SIGNATURE_DOES_NOT_MATCH,
+                                "The request signature we calculated does not match the signature "
+                                "you provided. Check your key and signing method.");
 }
 
 static bool verify_link(signature *self, bool is_trailer, const digest *content, bytes claimed)

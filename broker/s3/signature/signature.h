@@ -15,6 +15,7 @@ typedef crypto_auth_hmacsha256_state signing_key;
 typedef struct signature {
     bytes access_key;
     bytes scope; /* "20130524/us-east-1/s3/aws4_request" */
+    bytes region;
     bytes signed_headers;
     char time[sizeof "20130524T000000Z"];
     const char *payload; /* what stands for the body: its SHA-256, or a word */
@@ -51,8 +52,8 @@ bool signature_v2_parse(const http_exchange *request, int64_t now_s, signature *
 bool signature_v2_verify(const signature *self, const http_exchange *request,
                          const char *host_bucket, const char *secret, s3_error *error);
 
-/* Gives false, with SignatureDoesNotMatch. */
-bool signature_refuse(s3_error *error);
+/* Whether a query parameter belongs to such a signature, and not to the operation. */
+bool signature_v2_has_parameter(const char *name);
 
 /* Whether `claimed` is the next in the chain, for a chunk or a trailer whose SHA-256 is `content`.
  */

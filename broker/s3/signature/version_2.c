@@ -8,6 +8,13 @@
 #include <openssl/hmac.h>
 #include <strings.h>
 
+static bool refuse(s3_error *error)
+{
+    return s3_refuse(error, S3_SIGNATURE_DOES_NOT_MATCH,
+                     "The signature does not match. It is of version 2, which can presign only a "
+                     "request for an object: in boto3, set Config(signature_version='s3v4').");
+}
+
 bool signature_v2_parse(const http_exchange *request, int64_t now_s, signature *out,
                         s3_error *error)
 {
@@ -21,7 +28,7 @@ bool signature_v2_parse(const http_exchange *request, int64_t now_s, signature *
                          "AWSAccessKeyId parameters");
     if (now_s > (int64_t)expires_s)
         return s3_refuse(error, S3_ACCESS_DENIED, "Request has expired");
-    return digest_from_base64(DIGEST_SHA1, bytes_of(value), &out->value) || signature_refuse(error);
+    return digest_from_base64(DIGEST_SHA1, bytes_of(value), &out->value) || refuse(error);
 }
 
 static bool is_amazon_header(const char *name)
@@ -30,10 +37,15 @@ static bool is_amazon_header(const char *name)
 }
 
 /* boto3 repeats the headers that it has signed as parameters. */
+bool signature_v2_has_parameter(const char *name)
+{
+    static const char names[] = "AWSAccessKeyId Expires Signature content-md5 content-type";
+    return http_list_has(bytes_of(names), ' ', bytes_of(name));
+}
+
 static bool is_resource_parameter(const char *name)
 {
-    static const char others[] = "AWSAccessKeyId Expires Signature content-md5 content-type";
-    return !is_amazon_header(name) && !http_list_has(bytes_of(others), ' ', bytes_of(name));
+    return !is_amazon_header(name) && !signature_v2_has_parameter(name);
 }
 
 static void select_fields(http_fields from, bool (*wanted)(const char *name), http_fields *out)
@@ -87,7 +99,7 @@ bool signature_v2_verify(const signature *self, const http_exchange *request,
                          const char *host_bucket, const char *secret, s3_error *error)
 {
     if (is_ambiguous(request->query) || (host_bucket && strpbrk(host_bucket, "/%")))
-        return signature_refuse(error);
+        return refuse(error);
     const char *md5 = http_header(request, "content-md5");
     const char *type = http_header(request, "content-type");
     buffer text = {0};
@@ -104,5 +116,5 @@ bool signature_v2_verify(const signature *self, const http_exchange *request,
         digest_equal(&wanted, &self->value);
     free(room.items);
     buffer_free(&text);
-    return matches || signature_refuse(error);
+    return matches || refuse(error);
 }
