@@ -122,6 +122,31 @@ static void absent_datanodes_are_named_and_a_stale_copy_needs_consent(testbed *b
     ledger_verify(book);
 }
 
+static void copy_from_before_the_cluster_grew_needs_consent(testbed *bed)
+{
+    testbed_start(bed, &(testbed_plan){.datanodes = 1, .namenode_settings = "replicas = 1"});
+    mirror_wait(bed, 1);
+    testbed_node *stale = bed->datanodes[0];
+    testbed_kill(stale);
+    testbed_run(testbed_add_datanode(bed));
+    testbed_run(testbed_add_datanode(bed));
+    WAIT_UNTIL(testbed_node_is(bed->datanodes[1], "up") &&
+               testbed_node_is(bed->datanodes[2], "up"));
+    CLI(bed, 0, "mkdir", "/later");
+    mirror_wait(bed, 1);
+    mirror_lose_namenode(bed);
+    testbed_node *holder = bed->datanodes[mirror_files_of(bed->datanodes[1]).count ? 1 : 2];
+    testbed_kill(holder);
+
+    /* Every DataNode that this copy knows of is there. */
+    testbed_run(stale);
+    ASSERT_CONTAINS(mirror_recover(bed, 1, NULL)->err, "add --accept-stale");
+    testbed_run(holder);
+    mirror_recover(bed, 0, NULL);
+    testbed_launch(bed);
+    CLI(bed, 0, "stat", "/later");
+}
+
 /* Recovers from the one DataNode that has missed the second half of the files. */
 static void lose_second_half(testbed *bed, ledger *book)
 {
@@ -287,6 +312,7 @@ int main(void)
         TESTBED_TEST(clients_carry_on_through_two_recoveries),
         TESTBED_TEST(only_the_last_moments_are_lost_under_load),
         TESTBED_TEST(absent_datanodes_are_named_and_a_stale_copy_needs_consent),
+        TESTBED_TEST(copy_from_before_the_cluster_grew_needs_consent),
         TESTBED_TEST(unknown_chunks_are_kept_until_reclaiming_is_resumed),
         TESTBED_TEST(history_that_was_given_up_never_comes_back),
         TESTBED_TEST(damage_is_refused_and_metadata_is_never_overwritten),

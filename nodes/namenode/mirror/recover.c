@@ -118,6 +118,39 @@ static shoal_status judge_survey(const recovery *self, shoal_error *error)
     return SHOAL_OK;
 }
 
+static bool has_heard_of_more(const caller *witness, history_mark copied)
+{
+    uint64_t recoveries = epoch_recoveries(witness->seen.epoch);
+    if (recoveries != epoch_recoveries(copied.epoch))
+        return recoveries > epoch_recoveries(copied.epoch);
+    return witness->seen.batch > copied.batch;
+}
+
+static bool is_among(peer_list members, bytes address)
+{
+    for (size_t i = 0; i < members.count; i++)
+        if (bytes_equal(members.items[i].address, address))
+            return true;
+    return false;
+}
+
+/* A copy from before the cluster grew cannot say how many DataNodes there are to wait for. */
+static shoal_status judge_members(const recovery *self, const source *from, peer_list members,
+                                  shoal_error *error)
+{
+    for (size_t i = 0; i < self->callers.count && !self->options->accept_stale; i++) {
+        const caller *witness = &self->callers.items[i];
+        if (!is_among(members, witness->peer.address) &&
+            has_heard_of_more(witness, from->last.state.through))
+            return error_set(error, SHOAL_UNAVAILABLE,
+                             "the latest copy so far is from %s, before DataNode %s joined or "
+                             "moved, so others may have a much newer one: start them, or if there "
+                             "are none, add --accept-stale",
+                             moment_of(from).text, text_quote(witness->name).text);
+    }
+    return SHOAL_OK;
+}
+
 /* ---- Saying what was recovered --------------------------------------------------------------- */
 
 static void report_absentees(const recovery *self, peer_list members)
@@ -136,9 +169,7 @@ static void report_later_changes(const recovery *self, history_mark recovered)
 {
     for (size_t i = 0; i < self->callers.count; i++) {
         const caller *witness = &self->callers.items[i];
-        if (epoch_recoveries(witness->seen.epoch) < epoch_recoveries(recovered.epoch) ||
-            (epoch_recoveries(witness->seen.epoch) == epoch_recoveries(recovered.epoch) &&
-             witness->seen.batch <= recovered.batch))
+        if (!has_heard_of_more(witness, recovered))
             continue;
         fprintf(self->options->report,
                 "Warning: DataNode %s had heard of later changes (batch %" PRIu64
@@ -178,6 +209,8 @@ static shoal_status finish(recovery *self, const source *from, store *target, sh
     shoal_status status =
         records_read_members(batch_view(amendments), &self->memory, &cluster_id, &members, error);
     if (status == SHOAL_OK)
+        status = judge_members(self, from, members, error);
+    if (status == SHOAL_OK)
         status = records_note_recovery(amendments, recoveries_so_far(self) + 1, error);
     if (status == SHOAL_OK)
         status = store_finish_restore(target, from->last.state.through.batch, amendments, error);
@@ -209,11 +242,13 @@ static shoal_status restore_best(recovery *self, shoal_error *error)
         store *target;
         shoal_status status =
             sources_load(self->sources, from, self->options->data_dir, &target, error);
-        bool folder_works = target != NULL;
-        if (status == SHOAL_OK)
+        bool try_another = target && status != SHOAL_OK && status != SHOAL_NO_SPACE;
+        if (status == SHOAL_OK) {
             status = finish(self, from, target, error);
+            try_another = status == SHOAL_CORRUPT;
+        }
         store_close(&target);
-        if (status == SHOAL_OK || status == SHOAL_NO_SPACE || !folder_works)
+        if (!try_another)
             return status;
         log_warning("the copy on DataNode %s cannot be used: %s", holder_of(self, from).text,
                     error->message);
