@@ -5,18 +5,14 @@
 #include "src/base/clock.h"
 #include "src/base/log.h"
 #include "src/base/text.h"
-#include "src/base/thread.h"
+#include "src/base/ticker.h"
 
 #include <stdlib.h>
 
 enum { TICKS_PER_TIMEOUT = 8 };
 
 struct watchdog {
-    datanode *node;
-    pthread_t thread;
-    pthread_mutex_t lock;
-    pthread_cond_t wake;
-    bool stopping;
+    ticker thread;
 };
 
 static void check(datanode *node, folder *home)
@@ -34,20 +30,12 @@ static void check(datanode *node, folder *home)
               text_quote(bytes_of(home->disk->path)).text, problem.message);
 }
 
-static void *run(void *argument)
+static int64_t check_all(void *context)
 {
-    watchdog *self = argument;
-    datanode *node = self->node;
-    int64_t tick_us = (int64_t)node->settings->disk_timeout_ms * US_PER_MS / TICKS_PER_TIMEOUT;
-    pthread_mutex_lock(&self->lock);
-    while (!self->stopping) {
-        if (thread_wait_until(&self->wake, &self->lock, clock_now_us() + tick_us))
-            continue;
-        for (size_t i = 0; i < node->folder_count; i++)
-            check(node, &node->folders[i]);
-    }
-    pthread_mutex_unlock(&self->lock);
-    return NULL;
+    datanode *node = context;
+    for (size_t i = 0; i < node->folder_count; i++)
+        check(node, &node->folders[i]);
+    return (int64_t)node->settings->disk_timeout_ms * US_PER_MS / TICKS_PER_TIMEOUT;
 }
 
 shoal_status watchdog_start(datanode *node, watchdog **out, shoal_error *error)
@@ -56,8 +44,7 @@ shoal_status watchdog_start(datanode *node, watchdog **out, shoal_error *error)
     if (node->settings->disk_timeout_ms == 0)
         return SHOAL_OK;
     watchdog *self = memory_new(sizeof *self);
-    *self = (watchdog){node, .lock = PTHREAD_MUTEX_INITIALIZER, .wake = PTHREAD_COND_INITIALIZER};
-    shoal_status status = thread_start(&self->thread, "watchdog", run, self, error);
+    shoal_status status = ticker_start(&self->thread, "watchdog", check_all, node, error);
     if (status == SHOAL_OK)
         *out = self;
     else
@@ -69,11 +56,7 @@ void watchdog_stop(watchdog **self)
 {
     if (!*self)
         return;
-    pthread_mutex_lock(&(*self)->lock);
-    (*self)->stopping = true;
-    pthread_cond_signal(&(*self)->wake);
-    pthread_mutex_unlock(&(*self)->lock);
-    pthread_join((*self)->thread, NULL);
+    ticker_stop(&(*self)->thread);
     free(*self);
     *self = NULL;
 }
