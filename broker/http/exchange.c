@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 enum { FIRST_BLOCK_BYTES = 8192, KEEP_FREED_US = 2 * US_PER_S };
+enum { DOCUMENTS_SHARE = 8 }; /* one part in this many of `http_memory` is never lent to a stream */
 
 live_exchange *exchange_new(http_worker *worker, struct MHD_Connection *connection)
 {
@@ -106,16 +107,35 @@ bool http_has_replied(const http_exchange *self)
     return live(self)->replied;
 }
 
-bool http_borrow_memory(http_exchange *exchange, size_t size_bytes)
+static bool borrow(live_exchange *self, size_t size_bytes, uint64_t limit_bytes)
 {
-    live_exchange *self = live(exchange);
     atomic_size_t *total = self->worker->borrowed_bytes;
     size_t with_these = atomic_fetch_add(total, size_bytes) + size_bytes;
-    if (with_these > self->worker->options->settings->memory_bytes) {
+    if (with_these > limit_bytes) {
         *total -= size_bytes;
         return false;
     }
     self->borrowed_bytes += size_bytes;
+    return true;
+}
+
+bool http_borrow_memory(http_exchange *exchange, size_t size_bytes)
+{
+    live_exchange *self = live(exchange);
+    uint64_t all_bytes = self->worker->options->settings->memory_bytes;
+    return borrow(self, size_bytes, all_bytes - all_bytes / DOCUMENTS_SHARE);
+}
+
+bool http_may_hold_document(http_exchange *exchange, size_t size_bytes)
+{
+    live_exchange *self = live(exchange);
+    size_t held_bytes = HTTP_ALLOWANCE_BYTES + self->document_bytes;
+    if (size_bytes <= held_bytes)
+        return true;
+    size_t more_bytes = MAX(size_bytes - held_bytes, HTTP_ALLOWANCE_BYTES);
+    if (!borrow(self, more_bytes, self->worker->options->settings->memory_bytes))
+        return false;
+    self->document_bytes += more_bytes;
     return true;
 }
 

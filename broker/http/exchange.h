@@ -135,3 +135,7 @@ enum { HTTP_ALLOWANCE_BYTES = 256 << 10 };
 /* Asks for more, out of `http_memory`, until the exchange ends. It never waits: a body that is
  * refused moves in smaller steps, so slow clients cannot stop others by holding it all. */
 bool http_borrow_memory(http_exchange *self, size_t size_bytes);
+
+/* The same for a document, which is held whole and has grown to `size_bytes`. It cannot move in
+ * smaller steps, so some memory is kept for documents alone. */
+bool http_may_hold_document(http_exchange *self, size_t size_bytes);

@@ -44,6 +44,7 @@ struct live_exchange {
     bool ending_deferred;
     exchange_cleanup *cleanups;
     size_t borrowed_bytes;
+    size_t document_bytes; /* of those */
     int64_t arrived_us;
     size_t moved_bytes; /* of both bodies */
 

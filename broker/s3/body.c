@@ -229,19 +229,14 @@ typedef struct {
     s3_request *request;
     void (*then)(s3_request *request, bytes body);
     buffer *text;
-    size_t allowed_bytes;
 } small_body;
 
 static size_t gather(void *context, bytes data)
 {
     small_body *self = context;
-    if (self->text->size + data.size > self->allowed_bytes) {
-        size_t more = MAX(self->allowed_bytes, data.size);
-        if (!http_borrow_memory(self->request->http, more)) {
-            s3_fail(self->request, S3_SLOW_DOWN, "The broker has no memory for this body now.");
-            return 0;
-        }
-        self->allowed_bytes += more;
+    if (!http_may_hold_document(self->request->http, self->text->size + data.size)) {
+        s3_fail(self->request, S3_SLOW_DOWN, "The broker has no memory for this body now.");
+        return 0;
     }
     buffer_append(self->text, data);
     return data.size;
@@ -258,7 +253,7 @@ void s3_read_small_body(s3_request *request, size_t max_bytes,
                         void (*then)(s3_request *request, bytes body))
 {
     small_body *self = s3_new(request, sizeof *self);
-    *self = (small_body){request, then, s3_buffer(request), HTTP_ALLOWANCE_BYTES};
+    *self = (small_body){request, then, s3_buffer(request)};
     s3_read_body(request,
                  &(s3_body_sink){max_bytes, .take = gather, .then = on_gathered, .context = self});
 }

@@ -182,3 +182,12 @@ void s3_set_checksum_headers(s3_request *request, s3_checksum checksum)
     http_set_header(request->http, checksum_header(checksum.kind), checksum.value);
     http_set_header(request->http, "x-amz-checksum-type", checksum.type);
 }
+
+bool s3_wanted_checksum(const s3_request *request, digest_kind *out, s3_error *error)
+{
+    const char *name = http_header(request->http, "x-amz-checksum-algorithm");
+    *out = checksum_named(name);
+    return !name || *out != DIGEST_NONE ||
+           s3_refuse(error, S3_INVALID_REQUEST, "The checksum algorithm %s is not supported.",
+                     text_quote(bytes_of(name)).text);
+}

@@ -67,6 +67,9 @@ typedef struct {
 s3_checksum s3_checksum_of(const shoal_info *info);
 void s3_set_checksum_headers(s3_request *request, s3_checksum checksum);
 
+/* Reads x-amz-checksum-algorithm. DIGEST_NONE if it is absent. */
+bool s3_wanted_checksum(const s3_request *request, digest_kind *out, s3_error *error);
+
 /* Whether S3 sees an object in `info`, which is what `name`'s path leads to. */
 bool s3_is_object(const s3_name *name, const shoal_info *info);
 

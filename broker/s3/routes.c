@@ -141,6 +141,9 @@ static bool check_change(const s3_route *route, const http_exchange *exchange, s
         return s3_refuse(error, S3_NOT_IMPLEMENTED,
                          "An object is written whole or in a multipart upload, and not by "
                          "Content-Range.");
+    /* It would make the bucket and succeed, and a tool that is moving would remove the source. */
+    if (route->level != S3_ON_OBJECT && http_header(exchange, "x-amz-copy-source"))
+        return s3_refuse(error, S3_INVALID_REQUEST, "A copy needs a key to go to.");
     return route->conditional || !s3_has_condition(exchange) ||
            s3_refuse(
                error, S3_NOT_IMPLEMENTED,

@@ -87,7 +87,7 @@ class Connections(Case):
         self.assert_answer(self.broker.ask("HEAD", f"/{self.bucket}/a"), 404)
 
     def test_stalled_clients_that_hold_all_the_memory_stop_nobody(self) -> None:
-        broker = self.cluster.add_broker("http_memory = 4M\nprocessors = 2")
+        broker = self.cluster.add_broker("http_memory = 6M\nprocessors = 2")
         body = self.random.randbytes(12 * MIB + 1)
         self.broker.ask("PUT", f"/{self.bucket}/large", body)
         stalled = [self.begin(broker, "GET", "large") for _ in range(3)]
@@ -95,7 +95,22 @@ class Connections(Case):
             connection.recv(1, socket.MSG_PEEK)
         self.assert_answer(broker.ask("PUT", f"/{self.bucket}/a", body[:MIB]), 200)
         self.assertTrue(broker.ask("GET", f"/{self.bucket}/a").body == body[:MIB])
+        listed = "".join(f"<Object><Key>{number:0300}</Key></Object>" for number in range(1000))
+        document = f"<Delete><Quiet>true</Quiet>{listed}</Delete>".encode()
+        self.assert_answer(broker.ask("POST", f"/{self.bucket}?delete", document), 200)
         self.assertTrue(read_reply(stalled[-1]) == (200, body))
+
+    def test_with_no_memory_to_borrow_a_listing_comes_in_shorter_pages(self) -> None:
+        broker = self.cluster.add_broker("http_memory = 0")
+        folder, names = self.scratch(), [f"{number:03}" for number in range(200)]
+        for name in names:
+            (folder / name).touch()
+        prefix = "%" * 1000
+        self.cluster.shoal("put", "-r", folder, f"/{self.bucket}/{prefix}")
+        pages = broker.client().get_paginator("list_objects").paginate(Bucket=self.bucket)
+        keys = [[each["Key"] for each in page["Contents"]] for page in pages]
+        self.assertEqual(sum(keys, []), [f"{prefix}/{name}" for name in ["", *names]])
+        self.assertLess(len(keys[0]), 100)
 
     def test_idle_connections_make_way_for_those_beyond_the_limit(self) -> None:
         broker = self.cluster.add_broker("http_connections = 2\nhttp_idle = 1s\nprocessors = 1")

@@ -342,8 +342,9 @@ class DeletingMany(Case):
             self.delete(*objects)
 
     def test_a_thousand_of_the_longest_keys_fit_however_they_are_escaped(self) -> None:
-        listed = f"<Object><Key>{'&quot;' * 1024}</Key></Object>" * 1000
-        self.put('"' * 1024)
+        quotes = "&quot;" * 1021
+        listed = "".join(f"<Object><Key>{quotes}{n:03}</Key></Object>" for n in range(1000))
+        self.put('"' * 1021 + "999")
         document = f"<Delete><Quiet>true</Quiet>{listed}</Delete>".encode()
         self.assert_answer(self.broker.ask("POST", f"/{self.bucket}?delete", document), 200)
         self.assertNotIn("Contents", self.s3.list_objects(Bucket=self.bucket))
@@ -357,6 +358,7 @@ class DeletingMany(Case):
             f"<Remove>{good}</Remove>",
             f"<Delete>{good}<Object/></Delete>",
             f"<Delete>{good}<Objects/></Delete>",
+            "<Delete><Object><Key>key</Key><Key>other</Key></Object></Delete>",
             "<Delete><Object><Key>key</Key><IfOlder>1</IfOlder></Object></Delete>",
             '<!DOCTYPE d [<!ENTITY e "key">]><Delete><Object><Key>&e;</Key></Object></Delete>',
             f"<Delete>{good}{'<Quiet>' * 99}{'</Quiet>' * 99}</Delete>",

@@ -228,6 +228,8 @@ class Headers(ObjectCase):
             self.assertEqual(
                 self.ask("GET", name, x_amz_checksum_mode="ENABLED").headers[header], text
             )
+            asked = self.ask("PUT", name, body, x_amz_checksum_algorithm=name.upper())
+            self.assertEqual(asked.headers[header], text)
             part = self.ask("GET", name, x_amz_checksum_mode="ENABLED", Range="bytes=1-2")
             self.assertIsNone(part.headers[header])
 
@@ -384,6 +386,11 @@ class Copies(ObjectCase):
             got = self.ask("GET", key)
             found = got.body, got.headers["x-amz-meta-symlink-target"], got.headers["x-amz-meta-k"]
             self.assertEqual(found, (b"", "target", value))
+
+    def test_a_copy_to_no_key_does_not_pass_for_done(self) -> None:
+        self.put("a")
+        answer = self.ask("PUT", "", b"", x_amz_copy_source=f"{self.bucket}/a")
+        self.assert_answer(answer, 400, "InvalidRequest")
 
     def test_a_copy_of_nothing_says_what_is_missing(self) -> None:
         for source, status, code in [

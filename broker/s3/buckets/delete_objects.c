@@ -144,8 +144,8 @@ static bool check_object(const xml_element *object, s3_error *error)
             return s3_refuse(error, S3_MALFORMED_XML, "An Object has no %s.",
                              text_quote(bytes_of(field->name)).text);
     }
-    const char *key = xml_child_text(object, "Key");
-    return (key && *key) || s3_refuse(error, S3_MALFORMED_XML, "Each Object needs a Key.");
+    return (xml_count(object, "Key") == 1 && *xml_child_text(object, "Key")) ||
+           s3_refuse(error, S3_MALFORMED_XML, "Each Object needs one Key.");
 }
 
 static bool read_targets(s3_request *request, const xml_element *root, s3_error *error)

@@ -61,7 +61,8 @@ static void add(s3_page *self, const shoal_info *entry)
     if (shared.data &&
         (bytes_compare(shared, self->start) <= 0 || bytes_equal(shared, buffer_bytes(self->last))))
         return;
-    if (room(self) == 0) {
+    size_t size_bytes = self->entries->size + self->prefixes->size;
+    if (room(self) == 0 || !http_may_hold_document(self->request->http, size_bytes)) {
         self->truncated = self->count > 0;
         return;
     }

@@ -89,18 +89,16 @@ static void on_begun(s3_request *request, const shoal_result *result)
 static bool read_wishes(s3_request *request, s3_metadata *metadata, s3_error *error)
 {
     s3_checksum_plan *plan = request->state = s3_new(request, sizeof *plan);
-    const char *algorithm = http_header(request->http, "x-amz-checksum-algorithm");
     const char *type = http_header(request->http, "x-amz-checksum-type");
     if (request->name.is_folder)
         return s3_refuse(error, S3_INVALID_ARGUMENT,
                          "A key that ends in '/' is a folder, and cannot hold bytes.");
-    if (algorithm && checksum_named(algorithm) == DIGEST_NONE)
-        return s3_refuse(error, S3_INVALID_REQUEST, "The checksum algorithm %s is not supported.",
-                         text_quote(bytes_of(algorithm)).text);
-    if (!s3_checksum_plan_make(checksum_named(algorithm), type, plan, error) ||
+    digest_kind kind;
+    if (!s3_wanted_checksum(request, &kind, error) ||
+        !s3_checksum_plan_make(kind, type, plan, error) ||
         !s3_metadata_from_headers(request, metadata, error))
         return false;
-    if (algorithm) {
+    if (kind != DIGEST_NONE) {
         s3_metadata_add(request, metadata, ALGORITHM_ATTRIBUTE, checksum_name(plan->kind));
         s3_metadata_add(request, metadata, TYPE_ATTRIBUTE, s3_checksum_plan_type(*plan));
     }

@@ -92,14 +92,15 @@ static void read_body(s3_request *request, shoal_request *terms)
 {
     writing *self = request->state;
     self->terms = terms;
-    s3_spool_body(request, DIGEST_NONE, store);
+    s3_spool_body(request, self->algorithm, store);
 }
 
 void s3_put_object(s3_request *request)
 {
     writing *self = request->state = s3_new(request, sizeof *self);
     s3_error error;
-    if (s3_metadata_from_headers(request, &self->metadata, &error))
+    if (s3_wanted_checksum(request, &self->algorithm, &error) &&
+        s3_metadata_from_headers(request, &self->metadata, &error))
         s3_prepare_write(request, read_body);
     else
         s3_reply_error(request, &error);
@@ -153,14 +154,12 @@ static void open_source(s3_request *request, shoal_request *terms)
 static bool read_copy_options(s3_request *request, writing *self, s3_error *error)
 {
     const char *directive = http_header(request->http, "x-amz-metadata-directive");
-    const char *algorithm = http_header(request->http, "x-amz-checksum-algorithm");
     self->is_copy = true;
     self->replaces_metadata = directive && strcmp(directive, "REPLACE") == 0;
-    self->algorithm = checksum_named(algorithm);
     if (directive && !self->replaces_metadata && strcmp(directive, "COPY") != 0)
         return s3_refuse(error, S3_INVALID_ARGUMENT, "Unknown metadata directive.");
-    if (algorithm && self->algorithm == DIGEST_NONE)
-        return s3_refuse(error, S3_INVALID_REQUEST, "Unknown checksum algorithm.");
+    if (!s3_wanted_checksum(request, &self->algorithm, error))
+        return false;
     if (http_header(request->http, "x-amz-copy-source-range"))
         return s3_refuse(error, S3_INVALID_REQUEST, "Only a part can be a copy of a range.");
     return !self->replaces_metadata || s3_metadata_from_headers(request, &self->metadata, error);
