@@ -2,7 +2,7 @@
 #pragma once
 
 #include "broker/http/server.h"
-#include "src/base/thread.h"
+#include "src/net/loop_thread.h"
 
 #include <microhttpd.h>
 #include <stdatomic.h>
@@ -13,8 +13,7 @@ typedef struct live_exchange live_exchange;
 typedef struct {
     const http_server_options *options;
     atomic_size_t *borrowed_bytes; /* by all of the threads */
-    pthread_t thread;
-    bool has_thread;
+    loop_thread thread;
     loop *events;
     shoal *client;
     struct MHD_Daemon *daemon;

@@ -2,7 +2,6 @@
 #include "src/base/clock.h"
 #include "src/base/text.h"
 #include "src/server/listener.h"
-#include "src/server/loop_thread.h"
 
 #include <errno.h>
 #include <netinet/in.h>
@@ -84,8 +83,9 @@ static void close_connections(http_worker *self)
         MHD_stop_daemon(self->daemon);
 }
 
-static void worker_close(http_worker *self)
+static void worker_close(void *worker)
 {
+    http_worker *self = worker;
     finish_exchanges(self);
     close_connections(self);
     /* Abandoned uploads are discarded now, while there is still a client to do it. */
@@ -94,14 +94,6 @@ static void worker_close(http_worker *self)
     shoal_close(&self->client, GRACE_MS, NULL);
     while (!LIST_EMPTY(&self->exchanges))
         loop_run(self->events);
-}
-
-static void *worker_run(void *argument)
-{
-    http_worker *self = argument;
-    loop_run(self->events);
-    worker_close(self);
-    return NULL;
 }
 
 /* ---- Starting -------------------------------------------------------------------------------- */
@@ -218,8 +210,8 @@ shoal_status http_server_start(const http_server_options *options, http_server *
     self->running = true;
     for (size_t i = 0; i < self->worker_count && status == SHOAL_OK; i++) {
         http_worker *worker = &self->workers[i];
-        status = thread_start(&worker->thread, "shoal-http", worker_run, worker, error);
-        worker->has_thread = status == SHOAL_OK;
+        worker->thread = (loop_thread){.end = worker_close, .context = worker};
+        status = loop_thread_start(&worker->thread, "shoal-http", worker->events, error);
     }
     if (status != SHOAL_OK)
         http_server_destroy(&self);
@@ -233,11 +225,11 @@ void http_server_destroy(http_server **self)
         return;
     http_worker *workers = (*self)->workers;
     for (size_t i = 0; i < (*self)->worker_count; i++)
-        if (workers[i].has_thread)
+        if (workers[i].thread.started)
             loop_stop(workers[i].events);
     for (size_t i = 0; i < (*self)->worker_count; i++) {
-        if (workers[i].has_thread)
-            pthread_join(workers[i].thread, NULL);
+        if (workers[i].thread.started)
+            loop_thread_join(&workers[i].thread);
         else if (workers[i].events)
             worker_close(&workers[i]);
         loop_destroy(&workers[i].events);

@@ -5,8 +5,8 @@
 #include "client/lib/internal.h"
 #include "src/base/clock.h"
 #include "src/base/log.h"
+#include "src/net/loop_thread.h"
 #include "src/protocol/status.h"
-#include "src/server/loop_thread.h"
 
 enum {
     ANNOUNCE_EVERY_MS = 1000,
@@ -31,7 +31,7 @@ struct cluster_link {
     shoal *client;
     health_monitor *monitor;
     loop *events;
-    pthread_t thread;
+    loop_thread thread;
 
     announce_item announcement;
     task first_announcement;
@@ -199,8 +199,11 @@ shoal_status cluster_link_start(shoal *client, const char *name, const char *add
     self->client = client;
     self->announcement = (announce_item){.name = bytes_of(name), .address = bytes_of(address)};
     TAILQ_INIT(&self->askers);
-    shoal_status status = loop_thread_start("cluster-link", &self->events, &self->thread, error);
+    shoal_status status = loop_new(&self->events, error);
+    if (status == SHOAL_OK)
+        status = loop_thread_start(&self->thread, "cluster-link", self->events, error);
     if (status != SHOAL_OK) {
+        loop_destroy(&self->events);
         shoal_close(&client, 0, NULL);
         free(self);
         return status;
@@ -216,7 +219,7 @@ void cluster_link_destroy(cluster_link **self)
     cluster_link *ending = *self;
     if (!ending)
         return;
-    loop_thread_stop(ending->events, ending->thread);
+    loop_thread_stop(&ending->thread);
     answer_all(ending, &stopping);
     loop_timer_stop(ending->events, &ending->next_survey);
     if (loop_timer_running(&ending->next_announcement))

@@ -2,7 +2,7 @@
 
 #include "src/base/clock.h"
 #include "src/base/table.h"
-#include "src/server/loop_thread.h"
+#include "src/net/loop_thread.h"
 
 #include <stdatomic.h>
 
@@ -30,7 +30,7 @@ typedef struct line {
 struct submitter {
     shoal *client; /* NULL once it is closed */
     loop *events;
-    pthread_t thread;
+    loop_thread thread;
 
     /* Tickets that wait, by a hash of their connection: zero proves that there is no line to join.
      * Connections that share a counter only lose the short cut. */
@@ -283,8 +283,11 @@ shoal_status submitter_start(shoal *client, submitter **out, shoal_error *error)
     self->retry_us = RETRY_MIN_US;
     TAILQ_INIT(&self->ready);
     TAILQ_INIT(&self->parked);
-    shoal_status status = loop_thread_start("submitter", &self->events, &self->thread, error);
+    shoal_status status = loop_new(&self->events, error);
+    if (status == SHOAL_OK)
+        status = loop_thread_start(&self->thread, "submitter", self->events, error);
     if (status != SHOAL_OK) {
+        loop_destroy(&self->events);
         shoal_close(&client, 0, NULL);
         free(self);
         return status;
@@ -298,7 +301,7 @@ void submitter_destroy(submitter **self)
     submitter *ending = *self;
     if (!ending)
         return;
-    loop_thread_stop(ending->events, ending->thread);
+    loop_thread_stop(&ending->thread);
 
     /* Callbacks still submit while the client closes, so the submitter keeps its pointer until
      * then. */

@@ -2,18 +2,15 @@
 #include "client/lib/client.h"
 
 #include "client/lib/caller.h"
-#include "src/base/thread.h"
 
 #include <stdlib.h>
 
 enum { DEFAULT_TIMEOUT_MS = 30000 };
 
-static void *run_thread(void *argument)
+static void find_namenode(void *argument)
 {
     shoal *self = argument;
     self->namenode = rpc_leader_new(self->calls, client_namenode(self));
-    loop_run(self->events);
-    return NULL;
 }
 
 static void destroy(shoal *self)
@@ -65,8 +62,9 @@ shoal_status client_open(shoal **client, const client_settings *cluster,
         status = loop_new(&self->events, error);
     if (status == SHOAL_OK)
         status = rpc_new(self->events, keys, &self->calls, error);
+    self->thread = (loop_thread){.begin = find_namenode, .context = self};
     if (status == SHOAL_OK)
-        status = thread_start(&self->thread, "shoal-client", run_thread, self, error);
+        status = loop_thread_start(&self->thread, "shoal-client", self->events, error);
     if (status == SHOAL_OK)
         *client = self;
     else
@@ -111,8 +109,7 @@ shoal_status shoal_close(shoal **client, uint32_t wait_ms, shoal_error *error)
     desk_close(&self->desk, wait_ms);
     loop_post(self->events, &self->cancel_all, cancel_all);
     status = desk_drain(&self->desk, error);
-    loop_stop(self->events);
-    pthread_join(self->thread, NULL);
+    loop_thread_stop(&self->thread);
     destroy(self);
     *client = NULL;
     return status;

@@ -9,6 +9,7 @@
 #include "client/lib/read/chunk_read.h"
 #include "client/lib/write/change.h"
 #include "client/lib/write/payload.h"
+#include "src/net/loop_thread.h"
 
 struct shoal {
     unsigned process;
@@ -18,7 +19,7 @@ struct shoal {
     desk desk;
     read_budget budget;
 
-    pthread_t thread;
+    loop_thread thread;
     loop *events;
     task cancel_all;
     rpc *calls;

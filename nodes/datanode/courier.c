@@ -1,7 +1,7 @@
 #include "nodes/datanode/courier.h"
 
 #include "src/base/clock.h"
-#include "src/base/thread.h"
+#include "src/net/loop_thread.h"
 
 #include <stdlib.h>
 
@@ -11,7 +11,7 @@
 struct courier {
     loop *events;
     rpc *calls;
-    pthread_t thread;
+    loop_thread thread;
     pthread_mutex_t lock;
     bool running;
     TAILQ_HEAD(errand_list, errand) under_way;
@@ -78,13 +78,11 @@ void courier_send(courier *self, errand *work)
         work->done(work, NULL, &stopping);
 }
 
-static void *run(void *argument)
+static void abandon_all(void *argument)
 {
     courier *self = argument;
-    loop_run(self->events);
     while (!TAILQ_EMPTY(&self->under_way))
         abandon(TAILQ_FIRST(&self->under_way), &stopping);
-    return NULL;
 }
 
 shoal_status courier_start(const key_pair *keys, courier **out, shoal_error *error)
@@ -92,11 +90,12 @@ shoal_status courier_start(const key_pair *keys, courier **out, shoal_error *err
     courier *self = *out = memory_new(sizeof *self);
     pthread_mutex_init(&self->lock, NULL);
     TAILQ_INIT(&self->under_way);
+    self->thread = (loop_thread){.end = abandon_all, .context = self};
     shoal_status status = loop_new(&self->events, error);
     if (status == SHOAL_OK)
         status = rpc_new(self->events, keys, &self->calls, error);
     if (status == SHOAL_OK)
-        status = thread_start(&self->thread, "courier", run, self, error);
+        status = loop_thread_start(&self->thread, "courier", self->events, error);
     self->running = status == SHOAL_OK;
     return status;
 }
@@ -109,10 +108,8 @@ void courier_stop(courier *self)
     bool was_running = self->running;
     self->running = false;
     pthread_mutex_unlock(&self->lock);
-    if (was_running) {
-        loop_stop(self->events);
-        pthread_join(self->thread, NULL);
-    }
+    if (was_running)
+        loop_thread_stop(&self->thread);
 }
 
 void courier_destroy(courier **self)

@@ -5,7 +5,7 @@
 #include "src/base/log.h"
 #include "src/base/random.h"
 #include "src/base/text.h"
-#include "src/base/thread.h"
+#include "src/net/loop_thread.h"
 #include "src/net/rpc.h"
 
 #include <stdlib.h>
@@ -19,8 +19,7 @@ struct reporter {
     loop *events;
     rpc *calls;
     rpc_host *namenode;
-    pthread_t thread;
-    bool running;
+    loop_thread thread;
 
     task nudge;
     atomic_bool nudged;
@@ -175,13 +174,11 @@ void reporter_register(reporter *self)
     reporter_hasten(self);
 }
 
-static void *run(void *argument)
+static void begin_reporting(void *argument)
 {
     reporter *self = argument;
     self->namenode = rpc_leader_new(self->calls, namenode_peer(&self->node->settings->namenode));
     send_heartbeat(&self->timer);
-    loop_run(self->events);
-    return NULL;
 }
 
 shoal_status reporter_new(datanode *node, reporter **out, shoal_error *error)
@@ -202,18 +199,14 @@ shoal_status reporter_new(datanode *node, reporter **out, shoal_error *error)
 
 shoal_status reporter_start(reporter *self, shoal_error *error)
 {
-    shoal_status status = thread_start(&self->thread, "reporter", run, self, error);
-    self->running = status == SHOAL_OK;
-    return status;
+    self->thread = (loop_thread){.begin = begin_reporting, .context = self};
+    return loop_thread_start(&self->thread, "reporter", self->events, error);
 }
 
 void reporter_stop(reporter *self)
 {
-    if (!self || !self->running)
-        return;
-    loop_stop(self->events);
-    pthread_join(self->thread, NULL);
-    self->running = false;
+    if (self)
+        loop_thread_stop(&self->thread);
 }
 
 void reporter_destroy(reporter **self)

@@ -1,7 +1,6 @@
 #include "nodes/namenode/cluster/edge.h"
 #include "nodes/namenode/cluster/errands.h"
 #include "nodes/namenode/cluster/roster.h"
-#include "src/base/thread.h"
 
 #include <stdlib.h>
 
@@ -187,13 +186,6 @@ shoal_status cluster_open(const cluster_options *options, cluster **out, shoal_e
     return SHOAL_OK;
 }
 
-static void *run_loop(void *context)
-{
-    cluster *self = context;
-    loop_run(self->events);
-    return NULL;
-}
-
 shoal_status cluster_start(cluster *self, writer *changes, shoal_error *error)
 {
     self->writer = changes;
@@ -203,7 +195,7 @@ shoal_status cluster_start(cluster *self, writer *changes, shoal_error *error)
     self->starting = !self->map->history.refusal;
     if (self->starting)
         loop_run(self->events);
-    return thread_start(&self->thread, "cluster", run_loop, self, error);
+    return loop_thread_start(&self->thread, "cluster", self->events, error);
 }
 
 static void begin_stopping(task *work)
@@ -227,7 +219,7 @@ void cluster_stop(cluster *self)
     /* The changes that the writer already has will be acknowledged too. */
     (void)writer_run(self->writer, change_nothing, NULL, NULL);
     loop_post(self->events, &self->stop, begin_stopping);
-    pthread_join(self->thread, NULL);
+    loop_thread_join(&self->thread);
     edge_abort_calls(self);
 }
 

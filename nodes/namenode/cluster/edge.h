@@ -5,6 +5,7 @@
 #include "nodes/namenode/cluster/atlas.h"
 #include "nodes/namenode/cluster/cluster.h"
 #include "nodes/namenode/mirror/mirror.h"
+#include "src/net/loop_thread.h"
 #include "src/net/rpc.h"
 
 #include <pthread.h>
@@ -16,7 +17,7 @@ struct cluster {
     writer *writer;
     loop *events;
     rpc *calls;
-    pthread_t thread;
+    loop_thread thread;
     int64_t clock_offset_us;
 
     task turn;
