@@ -2,6 +2,7 @@
 #include "src/server/reactor_internal.h"
 
 #include "src/server/actor.h"
+#include "src/server/overload.h"
 
 #include <semaphore.h>
 #include <stdlib.h>
@@ -12,11 +13,6 @@ enum {
     BATCH_HEADER_BYTES = 512, /* ends the turn, so that its reply leaves before the next is read */
     READ_AHEAD = 4, /* messages that libzmq may hold for a connection, outside the budget */
     LONG_READ_AHEAD = 64,
-    RESIDENT_BUDGETS = 4, /* with RESIDENT_BASE_BYTES, the size at which we refuse, not wait */
-    RESIDENT_BASE_BYTES = 64 << 20,
-    RESIDENT_FLOOR_BYTES = 256 << 20, /* below this, waiting is harmless however small the budget */
-    RESIDENT_CHECK_US = 10000,
-    SMALL_REQUEST_BYTES = 16 << 10,
     SWEEP_INTERVAL_US = 500000,
     LINGER_MS = 200, /* for the last replies of a server that is stopping */
     HANDSHAKE_LIMIT_MS = 10000,
@@ -33,8 +29,7 @@ struct processor {
     loop_watch watch;
     table connections;
     loop_timer sweep;
-    loop_timer resident_check;
-    bool swollen;
+    overload overload;
 
     task resume;
     atomic_bool resume_posted;
@@ -60,10 +55,8 @@ static void on_sweep(loop_timer *timer)
     processor *self = CONTAINER_OF(timer, processor, sweep);
     bool pressed = budget_is_pressed(&self->owner->funds);
     connections_sweep(&self->connections, pressed);
-    if (self->swollen && !pressed) {
-        self->swollen = false;
-        memory_give_back();
-    }
+    if (!pressed)
+        overload_end(&self->overload);
     if (table_count(&self->connections) > 0)
         sweep_later(self);
 }
@@ -85,28 +78,9 @@ static void identify(const processor *self, exchange *incoming)
     }
 }
 
-static void on_resident_check(loop_timer *timer)
-{
-    processor *self = CONTAINER_OF(timer, processor, resident_check);
-    size_t limit = RESIDENT_BUDGETS * self->owner->funds.limit_bytes + RESIDENT_BASE_BYTES;
-    self->swollen = memory_resident_bytes() > MAX(limit, RESIDENT_FLOOR_BYTES);
-    loop_watch_again(self->events, &self->watch);
-}
-
-/* For when the budget is spent. */
 static bool must_refuse(processor *self)
 {
-    if (self->owner->options.refuse && !loop_timer_running(&self->resident_check))
-        loop_timer_start(self->events, &self->resident_check,
-                         loop_now_us(self->events) + RESIDENT_CHECK_US, on_resident_check);
-    return self->swollen;
-}
-
-/* Small requests may overdraw the budget, so that a flood of large ones does not shut them out. */
-static bool may_overdraw(reactor *owner, const request *incoming)
-{
-    return incoming->header.size + incoming->data.size <= SMALL_REQUEST_BYTES &&
-           budget_request_bytes(&owner->funds) < 2 * owner->funds.limit_bytes;
+    return self->owner->options.refuse && overload_must_refuse(&self->overload);
 }
 
 static bool handle_one(processor *self, size_t *header_bytes)
@@ -127,7 +101,7 @@ static bool handle_one(processor *self, size_t *header_bytes)
     sweep_later(self);
     exchange_admit(incoming, owner, self, sender);
     identify(self, incoming);
-    if (has_room || may_overdraw(owner, &incoming->public)) {
+    if (has_room || overload_spares(&self->overload, *header_bytes + incoming->public.data.size)) {
         owner->options.handle(owner->options.context, &incoming->public);
     } else {
         request_discharge(&incoming->public);
@@ -225,6 +199,7 @@ shoal_status processor_new(reactor *owner, size_t index, listener socket, proces
     self->local = socket.local;
     sem_init(&self->stopped, 0, 0);
     shoal_status status = loop_new(&self->events, error);
+    self->overload = (overload){self->events, &self->watch, &owner->funds};
     if (status == SHOAL_OK)
         status = open_router(self, index, &socket, error);
     if (socket.descriptor >= 0)
