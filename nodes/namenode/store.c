@@ -5,41 +5,10 @@
 #include "nodes/namenode/store_key.h"
 #include "src/base/random.h"
 #include "src/base/text.h"
-#include "src/server/descriptors.h"
 
 #include <inttypes.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-
-enum {
-    BLOOM_BITS_PER_KEY = 10,
-    /* A table is compacted soon if any so many keys in a row include so many deletions. */
-    DELETION_WINDOW = 4096,
-    DELETION_TRIGGER = 3072,
-    /* More than all the usual write buffers together, and so than a journal's batches need. */
-    HOLDING_BUFFER_BYTES = 64 << 20,
-};
-
-/* The write buffer's size also bounds the journal, and so the time that a restart takes. */
-#define WRITE_BUFFER_SIZE "16M"
-
-static const char TUNING[] = "write_buffer_size=" WRITE_BUFFER_SIZE "; max_write_buffer_number=3;"
-                             "memtable_whole_key_filtering=true;"
-                             "memtable_prefix_bloom_size_ratio=0.02;"
-                             "allow_concurrent_memtable_write=false;"
-                             "check_flush_compaction_key_order=false;"
-                             "compression=kLZ4Compression;"
-                             "level_compaction_dynamic_level_bytes=true;"
-                             "max_bytes_for_level_base=32M; target_file_size_base=16M;"
-                             "bytes_per_sync=1M; allow_fallocate=false;"
-                             "max_file_opening_threads=2; avoid_flush_during_shutdown=true;"
-                             "max_manifest_file_size=8M; stats_dump_period_sec=0;"
-                             "stats_persist_period_sec=0; info_log_level=WARN_LEVEL;"
-                             "keep_log_file_num=2; max_log_file_size=1M";
-
-static const char ADVICE[] =
-    ". To rebuild the metadata from the DataNodes, stop the NameNode, move "
-    "its data_dir aside and run `shoald --recover FILE`";
 
 struct store {
     store_folder folder;
@@ -118,74 +87,6 @@ bool store_is_short_of_space(store *self)
     return store_folder_is_short(&self->folder);
 }
 
-shoal_status store_status(char *message, shoal_error *error)
-{
-    /* The C API gives only words. */
-    static const struct {
-        const char *words;
-        shoal_status status;
-    } kinds[] = {
-        {"Result incomplete", SHOAL_BUSY}, {"No space left", SHOAL_NO_SPACE},
-        {"Corruption", SHOAL_CORRUPT},     {"does not exist", SHOAL_CORRUPT},
-        {"No such file", SHOAL_CORRUPT},
-    };
-    if (!message)
-        return SHOAL_OK;
-    shoal_status status = SHOAL_IO;
-    for (size_t i = 0; i < COUNT_OF(kinds) && status == SHOAL_IO; i++)
-        if (strstr(message, kinds[i].words))
-            status = kinds[i].status;
-    error_format(error, status, "the NameNode's database says %s%s",
-                 text_quote(bytes_of(message)).text, status == SHOAL_CORRUPT ? ADVICE : "");
-    rocksdb_free(message);
-    return status;
-}
-
-static void set_table_options(rocksdb_options_t *options, uint64_t cache_bytes)
-{
-    /* Indexes and filters are in the cache too, in pieces, so memory does not follow file count. */
-    rocksdb_block_based_table_options_t *tables = rocksdb_block_based_options_create();
-    rocksdb_cache_t *cache = rocksdb_cache_create_lru(cache_bytes);
-    rocksdb_block_based_options_set_block_cache(tables, cache);
-    rocksdb_block_based_options_set_filter_policy(
-        tables, rocksdb_filterpolicy_create_bloom_full(BLOOM_BITS_PER_KEY));
-    rocksdb_block_based_options_set_cache_index_and_filter_blocks(tables, true);
-    rocksdb_block_based_options_set_pin_l0_filter_and_index_blocks_in_cache(tables, true);
-    rocksdb_block_based_options_set_index_type(
-        tables, rocksdb_block_based_table_index_type_two_level_index_search);
-    rocksdb_block_based_options_set_partition_filters(tables, true);
-    rocksdb_block_based_options_set_data_block_index_type(
-        tables, rocksdb_block_based_table_data_block_index_type_binary_search_and_hash);
-    rocksdb_options_set_block_based_table_factory(options, tables);
-    rocksdb_cache_destroy(cache);
-    rocksdb_block_based_options_destroy(tables);
-}
-
-static shoal_status open_database(store *self, uint64_t cache_bytes, shoal_error *error)
-{
-    char *message = NULL;
-    rocksdb_options_t *defaults = rocksdb_options_create();
-    rocksdb_options_t *options = rocksdb_options_create();
-    rocksdb_get_options_from_string(defaults, TUNING, options, &message);
-    rocksdb_options_set_max_open_files(options, (int)descriptors_for_files());
-    rocksdb_options_set_create_if_missing(options, self->folder.is_new);
-    rocksdb_options_add_compact_on_deletion_collector_factory(options, DELETION_WINDOW,
-                                                              DELETION_TRIGGER);
-    set_table_options(options, cache_bytes);
-    /* Once a table has failed to fit RocksDB refuses every write, and a start needs a few. */
-    self->holds_tables_back = self->folder.was_short;
-    if (self->holds_tables_back)
-        rocksdb_options_set_write_buffer_size(options, HOLDING_BUFFER_BYTES);
-
-    char *path = memory_format("%s/db", self->folder.path);
-    if (!message)
-        self->db = rocksdb_open(options, path, &message);
-    free(path);
-    rocksdb_options_destroy(options);
-    rocksdb_options_destroy(defaults);
-    return store_status(message, error);
-}
-
 /* The latest batch that RocksDB would still have after a power cut. */
 static shoal_status read_stored_number(store *self, uint64_t *number, shoal_error *error)
 {
@@ -227,7 +128,8 @@ static shoal_status replay(void *context, bytes encoded, shoal_error *error)
 static shoal_status open_parts(store *self, uint64_t cache_bytes, shoal_error *error)
 {
     uint64_t stored = 0;
-    shoal_status status = open_database(self, cache_bytes, error);
+    self->holds_tables_back = self->folder.was_short;
+    shoal_status status = store_rocksdb_open(&self->folder, cache_bytes, &self->db, error);
     if (status == SHOAL_OK)
         status = read_stored_number(self, &stored, error);
     if (status == SHOAL_OK)
@@ -244,9 +146,10 @@ static shoal_status explain_refusal(const char *folder, shoal_status status,
                                     const shoal_error *cause, shoal_error *error)
 {
     bool damaged = status == SHOAL_CORRUPT;
-    return error_set(error, status, "the metadata in %s %s: %s%s",
-                     text_quote(bytes_of(folder)).text, damaged ? "is damaged" : "cannot be opened",
-                     cause->message, damaged && !strstr(cause->message, ADVICE) ? ADVICE : "");
+    return error_set(
+        error, status, "the metadata in %s %s: %s%s", text_quote(bytes_of(folder)).text,
+        damaged ? "is damaged" : "cannot be opened", cause->message,
+        damaged && !strstr(cause->message, STORE_REBUILD_ADVICE) ? STORE_REBUILD_ADVICE : "");
 }
 
 typedef shoal_status folder_opener(store_folder *self, const char *path, shoal_error *error);
@@ -323,14 +226,6 @@ static shoal_status log_and_apply(store *self, rocksdb_writebatch_t *encoded, sh
     return status;
 }
 
-static void resume_tables(store *self)
-{
-    char *message = NULL;
-    rocksdb_set_options(self->db, 1, (const char *[]){"write_buffer_size"},
-                        (const char *[]){WRITE_BUFFER_SIZE}, &message);
-    self->holds_tables_back = store_status(message, NULL) != SHOAL_OK;
-}
-
 static shoal_status commit_here(store *self, rocksdb_writebatch_t *encoded, shoal_error *error)
 {
     shoal_error cause;
@@ -342,7 +237,7 @@ static shoal_status commit_here(store *self, rocksdb_writebatch_t *encoded, shoa
     backlog_add(self->backlog, store_encoded_bytes(encoded));
     self->batch_number++;
     if (self->holds_tables_back && !store_is_short_of_space(self))
-        resume_tables(self);
+        self->holds_tables_back = !store_rocksdb_resume_tables(self->db);
 
     uint64_t stored;
     if (journal_wants_recycling(self->journal) &&

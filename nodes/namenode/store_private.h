@@ -1,7 +1,8 @@
-/* What store.c, view.c and batch.c share. */
+/* What the store's files, view.c and batch.c share. */
 #pragma once
 
 #include "nodes/namenode/store.h"
+#include "nodes/namenode/store_folder.h"
 #include "nodes/namenode/value_cache.h"
 
 #include <rocksdb/c.h>
@@ -27,6 +28,14 @@ value_cache *store_cache(const store *self);
 
 /* Whether a key is of a kind that is read often, and so goes through that cache. */
 bool store_caches(bytes key);
+
+/* In a folder that was short of space, it holds new tables back in memory until it is resumed. */
+shoal_status store_rocksdb_open(const store_folder *folder, uint64_t cache_bytes, rocksdb_t **out,
+                                shoal_error *error);
+bool store_rocksdb_resume_tables(rocksdb_t *db);
+
+/* Ends each message about damaged metadata. */
+extern const char STORE_REBUILD_ADVICE[];
 
 /* Turns a message from RocksDB into an error, and frees it. NULL is success. */
 shoal_status store_status(char *message, shoal_error *error);
