@@ -23,11 +23,6 @@ struct backlog {
     uint64_t last_number;
 };
 
-static int64_t wall_ms(void)
-{
-    return clock_wall_ns() / 1000 / US_PER_MS;
-}
-
 backlog *backlog_new(uint64_t last_number)
 {
     backlog *self = memory_new(sizeof *self);
@@ -59,7 +54,7 @@ static void forget_first(backlog *self)
 void backlog_add(backlog *self, bytes encoded)
 {
     kept_batch *kept = memory_resize(NULL, sizeof *kept + encoded.size);
-    *kept = (kept_batch){.durable_ms = wall_ms(), .size = encoded.size};
+    *kept = (kept_batch){.durable_ms = clock_wall_ms(), .size = encoded.size};
     memcpy(kept->data, encoded.data, encoded.size);
 
     pthread_mutex_lock(&self->lock);
@@ -98,7 +93,7 @@ bool backlog_read(backlog *self, backlog_position *at, backlog_visitor *visit, v
         more = visit(context, bytes_at(next->data, next->size));
         at->through = next->number;
     }
-    at->moment_ms = next ? next->durable_ms : wall_ms();
+    at->moment_ms = next ? next->durable_ms : clock_wall_ms();
     pthread_mutex_unlock(&self->lock);
     return follows;
 }

@@ -8,3 +8,8 @@
 
 int64_t clock_now_us(void);  /* monotonic */
 int64_t clock_wall_ns(void); /* since 1970 */
+
+static inline int64_t clock_wall_ms(void)
+{
+    return clock_wall_ns() / 1000000;
+}

@@ -15,7 +15,7 @@ __attribute__((format(printf, 2, 0))) static void write_line(const char *level, 
     buffer line = {0};
     text_sanitize(&line, bytes_of(text));
 
-    int64_t now_ms = clock_wall_ns() / 1000000;
+    int64_t now_ms = clock_wall_ms();
     time_t seconds = now_ms / 1000;
     struct tm parts;
     char stamp[32];

@@ -38,11 +38,6 @@ struct roll {
     reading latest;
 };
 
-static uint64_t wall_ms(void)
-{
-    return (uint64_t)(clock_wall_ns() / 1000 / US_PER_MS);
-}
-
 static int64_t when_heard(const reading *previous, const signature *found)
 {
     for (size_t i = 0; i < previous->count; i++) {
@@ -51,7 +46,7 @@ static int64_t when_heard(const reading *previous, const signature *found)
             return known->revision == found->revision ? known->heard_us : clock_now_us();
     }
     /* At first sight there is only the signer's clock to go by. */
-    uint64_t now_ms = wall_ms();
+    uint64_t now_ms = (uint64_t)clock_wall_ms();
     return clock_now_us() - (int64_t)(now_ms - MIN(found->record.time_ms, now_ms)) * US_PER_MS;
 }
 
@@ -74,8 +69,8 @@ static void read_signatures(const roll *self, reading *next)
 static void add_changes(roll *self, etcd_transaction *change)
 {
     pthread_mutex_lock(&self->lock);
-    namenode_record own = {bytes_of(self->settings->failover.name), self->batch_number, wall_ms(),
-                           bytes_of(self->problem)};
+    namenode_record own = {bytes_of(self->settings->failover.name), self->batch_number,
+                           (uint64_t)clock_wall_ms(), bytes_of(self->problem)};
     if (!self->problem && clock_now_us() - self->reported_us > STUCK_TERMS * self->term_us)
         own.problem = bytes_of("it has stopped following the journal, so its disk may hang");
     etcd_put(change, self->key, layout_encode(change, &namenode_record_schema, &own));

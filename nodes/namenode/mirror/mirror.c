@@ -36,11 +36,6 @@ static node *node_of(const mirror *self, const holder *each)
     return roster_find(self->ports.map, each->node_id);
 }
 
-static int64_t wall_ms(void)
-{
-    return clock_wall_ns() / 1000 / US_PER_MS;
-}
-
 static void on_holder_change(void *context)
 {
     mirror *self = context;
@@ -56,7 +51,7 @@ mirror *mirror_new(atlas *map, store *source, loop *events, rpc *calls,
         (mirror){{map, source, events, calls, work_pool_new("mirror", 1), on_holder_change, self},
                  changed,
                  context,
-                 .held_moment_ms = wall_ms()};
+                 .held_moment_ms = clock_wall_ms()};
     return self;
 }
 
@@ -183,7 +178,7 @@ static void take_stock(mirror *self)
         oldest = each->chosen ? MIN(oldest, each->through) : oldest;
     }
     if (self->held >= latest)
-        self->held_moment_ms = wall_ms();
+        self->held_moment_ms = clock_wall_ms();
     /* A node that is away and has no stand-in may yet return in time to catch up. */
     if (fed >= MIN(map->settings->replicas, self->ports.datanodes) && fed > 0)
         backlog_trim(store_backlog(self->ports.source), oldest);
@@ -243,7 +238,7 @@ void mirror_describe(const mirror *self, arena *memory, cluster_status *status)
         return;
     status->metadata_copies = copies_through(self, 0);
     if (self->held < store_batch_number(self->ports.source))
-        status->metadata_lag_ms = (uint64_t)MAX(wall_ms() - self->held_moment_ms, 1);
+        status->metadata_lag_ms = (uint64_t)MAX(clock_wall_ms() - self->held_moment_ms, 1);
 
     char *problem = NULL;
     EACH_HOLDER (each, self)

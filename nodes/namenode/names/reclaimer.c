@@ -33,7 +33,7 @@ static bool is_due(const names_options *options)
     if (cluster_may_serve(options->cluster, NULL) != SHOAL_OK)
         return false;
     view *state = store_view(options->store);
-    bool due = reclaim_is_due(state, options->settings, (uint64_t)clock_wall_ns() / NS_PER_MS,
+    bool due = reclaim_is_due(state, options->settings, (uint64_t)clock_wall_ms(),
                               cluster_space_is_short(options->cluster));
     view_release(&state);
     return due;
