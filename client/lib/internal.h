@@ -16,8 +16,6 @@ typedef struct {
     uint64_t timeout_ms; /* 0: the default */
 } client_settings;
 
-extern const config_section client_section;
-
 /* Finds and reads the client's file as shoal_open() does, from `config` and `namenode` in `wanted`,
  * which may be NULL. config_settings(*out) is a client_settings. */
 shoal_status client_settings_load(const shoal_settings *wanted, config **out, shoal_error *error);

@@ -24,7 +24,7 @@ static shoal_status finish(config *file, void *settings, shoal_error *error)
     return config_require_together(file, "key", "namenode_key", error);
 }
 
-const config_section client_section = {
+static const config_section client_section = {
     .name = "client",
     .size = sizeof(client_settings),
     .tables = (const setting *const[]){client_table, NULL},

@@ -54,9 +54,6 @@ host_state rpc_host_state(const rpc_host *host);
 /* Of a leader that has not been found, the whole list. */
 const char *rpc_host_address(const rpc_host *host);
 
-/* How many calls are queued or in flight. */
-size_t rpc_host_load(const rpc_host *host);
-
 /* How long we have waited for the host and heard nothing; 0 if it owes us nothing. A host that
  * owes a reply is pinged every 200 ms, so a long silence means frozen or cut off, not just slow. */
 int64_t rpc_host_silence_us(const rpc_host *host);

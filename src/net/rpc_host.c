@@ -251,8 +251,3 @@ const char *rpc_host_address(const rpc_host *host)
 {
     return host->target ? host->target : (const char *)host->identity.data;
 }
-
-size_t rpc_host_load(const rpc_host *host)
-{
-    return host->load;
-}

@@ -30,7 +30,7 @@ static const wire_field replica_report_fields[] = {
     WIRE_FIELD(replica_report, damaged, WIRE_BOOL),
     WIRE_FIELD(replica_report, gone, WIRE_BOOL),
 };
-const wire_schema replica_report_schema = WIRE_SCHEMA(replica_report, replica_report_fields);
+static const wire_schema replica_report_schema = WIRE_SCHEMA(replica_report, replica_report_fields);
 
 static const wire_field heartbeat_item_fields[] = {
     WIRE_FIELD(heartbeat_item, node, WIRE_U64),

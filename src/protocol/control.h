@@ -40,8 +40,6 @@ typedef struct {
     bool gone;
 } replica_report;
 
-extern const wire_schema replica_report_schema;
-
 /*
  * A DataNode has one heartbeat in flight at a time, and sends one at once when a replica appears,
  * closes, goes or is damaged. It registers by reporting every replica, over as many heartbeats as

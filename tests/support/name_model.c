@@ -53,7 +53,8 @@ static bool has_below(const name_model *self, const char *path, bool only_keys)
     return false;
 }
 
-bool model_counts(const name_model *self, const model_node *which)
+/* Whether it is a key, or has one below it. */
+static bool model_counts(const name_model *self, const model_node *which)
 {
     return !which->is_directory || which->is_marker || has_below(self, which->path, true);
 }

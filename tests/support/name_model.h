@@ -53,9 +53,6 @@ bool model_is_below(const char *path, const char *directory);
 model_node *model_find(name_model *self, const char *path);
 model_node *model_bucket_of(name_model *self, const char *path);
 
-/* Whether it is a key, or has one below it. */
-bool model_counts(const name_model *self, const model_node *which);
-
 shoal_status model_create(name_model *self, const model_node *made, bool overwrite);
 shoal_status model_remove(name_model *self, const char *path, bool recursive);
 shoal_status model_rename(name_model *self, const char *path, const char *to, bool overwrite);

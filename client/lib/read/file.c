@@ -90,7 +90,8 @@ uint64_t file_version_clip(const file_version *self, const terms *wanted, uint64
     return wanted->length ? MIN(wanted->length, rest) : rest;
 }
 
-shoal_file *open_file_new(void)
+/* With one reference, and its version still to be filled. */
+static shoal_file *open_file_new(void)
 {
     shoal_file *self = memory_new(sizeof *self);
     self->references = 1;

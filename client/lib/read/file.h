@@ -32,7 +32,6 @@ run_list run_list_copy(run_list runs, arena *memory);
 /* Whether reading these runs could make progress, whatever the NameNode sent. */
 shoal_status run_list_check(run_list runs, shoal_error *error);
 
-shoal_file *open_file_new(void); /* with one reference, and its version still to be filled */
 void open_file_retain(shoal_file *self);
 
 /* Makes what a lookup found the result of a SHOAL_OPEN. */

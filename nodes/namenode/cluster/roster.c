@@ -205,7 +205,8 @@ void roster_link(atlas *map, const char *address, bool linked)
     }
 }
 
-int64_t roster_patience_us(const atlas *map)
+/* How long a server may be silent before it is down. */
+static int64_t patience_us(const atlas *map)
 {
     return MAX(MISSED_HEARTBEATS_MAX * us_of_ms(map->settings->heartbeat_ms), US_PER_S);
 }
@@ -213,7 +214,7 @@ int64_t roster_patience_us(const atlas *map)
 static void sweep_node(atlas *map, node *member)
 {
     const cluster_settings *settings = map->settings;
-    if (map->now_us - member->heard_us > roster_patience_us(map))
+    if (map->now_us - member->heard_us > patience_us(map))
         roster_lose(map, member, "its heartbeats have stopped");
     if (member->late &&
         map->now_us >= map->started_us + LATE_GRACES * us_of_ms(settings->start_grace_ms)) {

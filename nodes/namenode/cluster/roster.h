@@ -49,6 +49,3 @@ void roster_excuse(atlas *map, int64_t time_us);
 
 /* Whether it is worth waiting a moment for more nodes, rather than making do with fewer copies. */
 bool roster_is_settling(const atlas *map);
-
-/* How long a server may be silent before it is down. */
-int64_t roster_patience_us(const atlas *map);
