@@ -3,7 +3,7 @@
 #include "nodes/namenode/names/names.h"
 #include "src/base/clock.h"
 #include "src/net/socket.h"
-#include "tests/support/expect.h"
+#include "tests/support/script.h"
 
 #include <stdlib.h>
 

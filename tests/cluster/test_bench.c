@@ -1,7 +1,7 @@
 /* shoal bench: that its figures are of work that was really done, not how large they are. */
 #include "client/cli/bench/load.h"
 #include "src/base/histogram.h"
-#include "tests/support/expect.h"
+#include "tests/support/script.h"
 
 #include <jansson.h>
 #include <stdlib.h>

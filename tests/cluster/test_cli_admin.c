@@ -1,6 +1,5 @@
 #include "tests/support/cli_run.h"
 #include "tests/support/copies.h"
-#include "tests/support/expect.h"
 #include "tests/support/healing.h"
 
 #include <stdlib.h>

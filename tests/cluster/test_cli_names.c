@@ -1,15 +1,7 @@
-#include "tests/support/cli_run.h"
-#include "tests/support/expect.h"
+#include "tests/support/script.h"
 
 #include <stdio.h>
 #include <stdlib.h>
-
-static int start_cluster(void **state)
-{
-    testbed_setup(state);
-    testbed_start(*state, &(testbed_plan){.datanodes = 1, .namenode_settings = "replicas = 1"});
-    return 0;
-}
 
 static void put(testbed *bed, const char *path, const char *text)
 {
@@ -197,5 +189,5 @@ int main(void)
         cmocka_unit_test(rm_takes_a_tree_only_when_told_to),
         cmocka_unit_test(removed_things_wait_in_the_trash),
     };
-    return cmocka_run_group_tests(tests, start_cluster, testbed_teardown);
+    return cmocka_run_group_tests(tests, testbed_setup_one_datanode, testbed_teardown);
 }

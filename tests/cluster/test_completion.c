@@ -1,5 +1,5 @@
 /* The bash completion script, with this build's shoal behind it. */
-#include "tests/support/expect.h"
+#include "tests/support/script.h"
 
 #include <stdlib.h>
 
@@ -21,13 +21,6 @@ static void check(testbed *bed, const char *script)
     free(whole);
     free(path);
     EXPECT_RESULT(result, 0, "");
-}
-
-static int start_cluster(void **state)
-{
-    testbed_setup(state);
-    testbed_start(*state, &(testbed_plan){.datanodes = 1, .namenode_settings = "replicas = 1"});
-    return 0;
 }
 
 static void commands_options_and_actions_come_from_the_tables(void **state)
@@ -68,5 +61,5 @@ int main(void)
         cmocka_unit_test(each_operand_is_completed_on_its_own_side),
         cmocka_unit_test(odd_names_reach_the_command_exactly_and_run_nothing),
     };
-    return cmocka_run_group_tests(tests, start_cluster, testbed_teardown);
+    return cmocka_run_group_tests(tests, testbed_setup_one_datanode, testbed_teardown);
 }

@@ -3,7 +3,7 @@
 #include "client/lib/write/upload.h"
 #include "src/protocol/chunks.h"
 #include "tests/support/content.h"
-#include "tests/support/expect.h"
+#include "tests/support/script.h"
 
 #include <stdlib.h>
 #include <sys/socket.h>

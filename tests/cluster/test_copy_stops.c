@@ -2,7 +2,7 @@
 #include "client/cli/copy/window.h"
 #include "client/cli/terminal.h"
 #include "tests/support/console.h"
-#include "tests/support/expect.h"
+#include "tests/support/script.h"
 
 #include <signal.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* The namespace as a real NameNode serves it. Links and directories need no DataNode. */
 #include "src/protocol/names.h"
-#include "tests/support/expect.h"
+#include "tests/support/cli_run.h"
 
 #include <signal.h>
 #include <stdatomic.h>

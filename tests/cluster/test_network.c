@@ -1,6 +1,6 @@
 /* A cluster from `shoal init` on several machines, with keys added as docs/security.md says. */
-#include "tests/support/expect.h"
 #include "tests/support/lan.h"
+#include "tests/support/script.h"
 
 #include <signal.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* Runs tests/cluster/package.sh, which needs ports that no other test will use. */
-#include "tests/support/expect.h"
+#include "tests/support/cli_run.h"
 #include "tests/support/ports.h"
 
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* Making keys and configs, and the guards that keep a server from being set up unsafely. */
-#include "tests/support/expect.h"
+#include "tests/support/script.h"
 
 #include <grp.h>
 #include <stdlib.h>

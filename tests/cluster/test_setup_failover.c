@@ -1,5 +1,5 @@
 /* `shoal up --failover` and `shoal init --failover`, with the real etcd. */
-#include "tests/support/expect.h"
+#include "tests/support/script.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,6 +1,5 @@
 /* shoal sync. The tests share a cluster, each under names of its own. */
-#include "tests/support/cli_run.h"
-#include "tests/support/expect.h"
+#include "tests/support/script.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -34,13 +33,6 @@ static void run_in(testbed *bed, const char *folder, const char *script)
 
 /* Runs in a folder named for the test, with $R the same in the cluster. */
 #define SYNC_SCRIPT(script) run_in(*state, __func__, script)
-
-static int start_cluster(void **state)
-{
-    testbed_setup(state);
-    testbed_start(*state, &(testbed_plan){.datanodes = 1, .namenode_settings = "replicas = 1"});
-    return 0;
-}
 
 static void tree_goes_there_and_back_and_then_nothing_moves(void **state)
 {
@@ -326,5 +318,5 @@ int main(void)
         cmocka_unit_test(interrupted_sync_resumes_with_the_printed_command),
         cmocka_unit_test(last_readable_copy_of_a_renamed_file_is_kept),
     };
-    return cmocka_run_group_tests(tests, start_cluster, testbed_teardown);
+    return cmocka_run_group_tests(tests, testbed_setup_one_datanode, testbed_teardown);
 }

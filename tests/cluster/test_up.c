@@ -1,5 +1,5 @@
 /* shoal up and shoal down. The testbed gives only a folder: the servers here are up's own. */
-#include "tests/support/expect.h"
+#include "tests/support/script.h"
 
 #include <poll.h>
 #include <signal.h>

@@ -1,7 +1,7 @@
 /* Terms, the journal and its trimming, against a real etcd and with no NameNode. */
 #include "nodes/namenode/failover/scribe.h"
 #include "nodes/namenode/failover/trimmer.h"
-#include "tests/support/expect.h"
+#include "tests/support/cli_run.h"
 #include "tests/support/ports.h"
 
 #include <inttypes.h>

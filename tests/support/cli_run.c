@@ -2,6 +2,20 @@
 
 #include <stdlib.h>
 
+static void check_ending(const char *file, int line, const subprocess_result *result, int status,
+                         const char *words)
+{
+    if (result->status != status || !strstr(result->err, words))
+        test_fail_at(file, line, "expected status %d and \"%s\", but got %d:\n%.2000s%.2000s",
+                     status, words, result->status, result->err, result->out);
+}
+
+void expect_at(const char *file, int line, subprocess_result result, int status, const char *words)
+{
+    check_ending(file, line, &result, status, words);
+    subprocess_result_free(&result);
+}
+
 static void free_result(void *result)
 {
     subprocess_result_free(result);
@@ -13,9 +27,7 @@ const subprocess_result *cli_finish(testbed *bed, int status, subprocess *proces
     subprocess_result *result = memory_new(sizeof *result);
     *result = subprocess_finish(process);
     testbed_defer(bed, free_result, result);
-    if (result->status != status)
-        FAIL("shoal exited with %d, not %d:\n%s%s", result->status, status, result->out,
-             result->err);
+    check_ending(__FILE__, __LINE__, result, status, "");
     return result;
 }
 

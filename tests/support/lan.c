@@ -1,6 +1,6 @@
 #include "tests/support/lan.h"
 
-#include "tests/support/expect.h"
+#include "tests/support/script.h"
 
 #include <arpa/inet.h>
 #include <fcntl.h>

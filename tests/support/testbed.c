@@ -225,6 +225,13 @@ static void show_log(const testbed_node *node)
     buffer_free(&log);
 }
 
+int testbed_setup_one_datanode(void **state)
+{
+    testbed_setup(state);
+    testbed_start(*state, &(testbed_plan){.datanodes = 1, .namenode_settings = "replicas = 1"});
+    return 0;
+}
+
 int testbed_teardown(void **state)
 {
     testbed *self = *state;

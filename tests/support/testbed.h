@@ -106,6 +106,9 @@ void testbed_run_test(void **state);
 int testbed_setup(void **state);
 int testbed_teardown(void **state);
 
+/* A setup that also starts the smallest cluster, which keeps one copy. */
+int testbed_setup_one_datanode(void **state);
+
 /* Writes the configs, starts the servers, opens `client`, and waits until it is ready. */
 void testbed_start(testbed *self, const testbed_plan *plan);
 

@@ -1,18 +1,7 @@
-/* Commands that run in a testbed's folder, and must end in a stated way. */
+/* Bash scripts that run in a testbed's folder. */
 #pragma once
 
-#include "tests/support/testbed.h"
-
-/* `shoal WORD...` must succeed. */
-#define SHOAL_SUCCEEDS(bed, ...) SHOAL_ENDS(bed, 0, "", __VA_ARGS__)
-
-/* It must end with `status`, having said `words` on standard error. */
-#define SHOAL_ENDS(bed, status, words, ...) \
-    expect_at(__FILE__, __LINE__, testbed_shoal(bed, WORDS(__VA_ARGS__)), status, words)
-
-/* The same of a result, which this frees. */
-#define EXPECT_RESULT(result, status, words) expect_at(__FILE__, __LINE__, result, status, words)
-void expect_at(const char *file, int line, subprocess_result result, int status, const char *words);
+#include "tests/support/cli_run.h"
 
 /* Every command of a bash script must succeed. Its `shoal` is this build's, on this cluster. */
 #define SCRIPT_SUCCEEDS(bed, script) EXPECT_RESULT(script_run(bed, script), 0, "")

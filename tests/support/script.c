@@ -1,17 +1,9 @@
-#include "tests/support/expect.h"
+#include "tests/support/script.h"
 
 #include "tests/support/ports.h"
 
 #include <stdio.h>
 #include <stdlib.h>
-
-void expect_at(const char *file, int line, subprocess_result result, int status, const char *words)
-{
-    if (result.status != status || !strstr(result.err, words))
-        test_fail_at(file, line, "expected status %d and \"%s\", but got %d:\n%.2000s%.2000s",
-                     status, words, result.status, result.err, result.out);
-    subprocess_result_free(&result);
-}
 
 subprocess_result script_run(testbed *bed, const char *script)
 {
