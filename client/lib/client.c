@@ -21,7 +21,7 @@ static void destroy(shoal *self)
     datanode_links_free(self);
     rpc_destroy(&self->calls);
     loop_destroy(&self->events);
-    desk_free(&self->desk);
+    job_queue_free(&self->queue);
     free((char *)self->namenode_at.address);
     free(self);
 }
@@ -49,9 +49,9 @@ shoal_status client_open(shoal **client, const client_settings *cluster,
     self->timeout_ms = choose_timeout_ms(cluster, limits);
     self->namenode_at = cluster->namenode;
     self->namenode_at.address = memory_text(bytes_of(cluster->namenode.address));
-    status = desk_init(&self->desk, limits, error);
-    read_budget_init(&self->budget, self->desk.max_bytes);
-    job_roster_init(&self->jobs);
+    status = job_queue_init(&self->queue, limits, error);
+    read_budget_init(&self->budget, self->queue.max_bytes);
+    job_set_init(&self->jobs);
     path_locks_init(&self->locks);
     change_log_init(&self->changes, self);
     lease_supply_init(&self->leases, self);
@@ -88,7 +88,7 @@ shoal_status shoal_open(shoal **client, const shoal_settings *settings, shoal_er
 
 static void cancel_all(task *work)
 {
-    job_roster_cancel_all(&CONTAINER_OF(work, shoal, cancel_all)->jobs);
+    job_set_cancel_all(&CONTAINER_OF(work, shoal, cancel_all)->jobs);
 }
 
 shoal_status shoal_close(shoal **client, uint32_t wait_ms, shoal_error *error)
@@ -106,9 +106,9 @@ shoal_status shoal_close(shoal **client, uint32_t wait_ms, shoal_error *error)
     if (status != SHOAL_OK)
         return status;
 
-    desk_close(&self->desk, wait_ms);
+    job_queue_close(&self->queue, wait_ms);
     loop_post(self->events, &self->cancel_all, cancel_all);
-    status = desk_drain(&self->desk, error);
+    status = job_queue_drain(&self->queue, error);
     loop_thread_stop(&self->thread);
     destroy(self);
     *client = NULL;

@@ -1,10 +1,10 @@
 /*
- * A client's parts. The desk and the read budget are shared between threads, the settings never
- * change, and everything else belongs to the client's own thread.
+ * A client's parts. The job queue and the read budget are shared between threads, the settings
+ * never change, and everything else belongs to the client's own thread.
  */
 #pragma once
 
-#include "client/lib/desk.h"
+#include "client/lib/job_queue.h"
 #include "client/lib/read/budget.h"
 #include "client/lib/read/chunk_read.h"
 #include "client/lib/write/change.h"
@@ -16,7 +16,7 @@ struct shoal {
     uint32_t timeout_ms;
     namenode_settings namenode_at;
 
-    desk desk;
+    job_queue queue;
     read_budget budget;
 
     loop_thread thread;
@@ -25,7 +25,7 @@ struct shoal {
     rpc *calls;
     rpc_host *namenode;
 
-    job_roster jobs;
+    job_set jobs;
     path_locks locks;
     change_log changes;
     table datanodes;

@@ -56,8 +56,8 @@ static void report(void *context, const shoal_result *result)
 
 static direct_job *direct_new(shoal *client, job_role role, const direct_request *request)
 {
-    job *base =
-        job_new_of_kind(client, role, &(terms){.timeout_ms = request->timeout_ms}, &direct_kind);
+    job *base = job_new_of_kind(client, role, &(request_args){.timeout_ms = request->timeout_ms},
+                                &direct_kind);
     direct_job *self = CONTAINER_OF(base, direct_job, job);
     wire_copy(&peer_schema, &request->to, &base->memory, &self->to);
     void *item = arena_new(&base->memory, MAX(request->op->item->size, 1));

@@ -46,25 +46,25 @@ static const struct {
     [SHOAL_LIST_PARTS] = {&list_kind, ORDER_READ, false},
 };
 
-job *job_new_of_kind(shoal *client, job_role role, const terms *wanted, const job_kind *kind)
+job *job_new_of_kind(shoal *client, job_role role, const request_args *wanted, const job_kind *kind)
 {
     job *self = memory_new(kind->size);
     self->kind = kind;
     self->client = client;
     self->role = role;
-    self->terms = *wanted;
-    if (self->terms.timeout_ms == 0)
-        self->terms.timeout_ms = client->timeout_ms;
+    self->args = *wanted;
+    if (self->args.timeout_ms == 0)
+        self->args.timeout_ms = client->timeout_ms;
     self->result.message = "";
     sem_init(&self->done, 0, 0);
     arena_init(&self->memory, JOB_ARENA_BYTES);
-    terms_keep(&self->terms, &self->memory);
+    request_args_keep(&self->args, &self->memory);
     if (wanted->file)
         open_file_retain(wanted->file);
     return self;
 }
 
-static const job_kind *kind_for(const terms *wanted)
+static const job_kind *kind_for(const request_args *wanted)
 {
     if (wanted->data.size > PAYLOAD_MAX)
         return &large_put_kind;
@@ -73,7 +73,7 @@ static const job_kind *kind_for(const terms *wanted)
     return operations[wanted->op].kind;
 }
 
-job *job_new(shoal *client, job_role role, const terms *wanted)
+job *job_new(shoal *client, job_role role, const request_args *wanted)
 {
     return job_new_of_kind(client, role, wanted, kind_for(wanted));
 }
@@ -82,7 +82,7 @@ void job_free(job *self)
 {
     if (!self)
         return;
-    shoal_file_close(&self->terms.file);
+    shoal_file_close(&self->args.file);
     sem_destroy(&self->done);
     arena_free(&self->memory);
     free(self->owned);
@@ -117,7 +117,7 @@ shoal_status job_wait(job *self, shoal_error *error)
 
 bool job_reports_at_once(const job *self)
 {
-    return self->role == JOB_CALLBACK && self->client->desk.descriptor < 0;
+    return self->role == JOB_CALLBACK && self->client->queue.descriptor < 0;
 }
 
 void job_finish(job *self, const shoal_error *error)
@@ -139,7 +139,7 @@ void job_finish(job *self, const shoal_error *error)
     path_locks_release(&client->locks, &self->claim);
 
     if (self->role != JOB_INNER) {
-        desk_deliver(&client->desk, self);
+        job_queue_deliver(&client->queue, self);
         return;
     }
     if (self->callback)
@@ -184,7 +184,7 @@ static int64_t stream_deadline_us(const job *self, int64_t now_us)
 {
     int64_t since_us = atomic_load(&self->clock->waiting_since_us);
     return MAX(since_us ? since_us : now_us, self->clock->progress_us) +
-           self->terms.timeout_ms * US_PER_MS;
+           self->args.timeout_ms * US_PER_MS;
 }
 
 static void on_deadline(loop_timer *timer)
@@ -198,7 +198,7 @@ static void on_deadline(loop_timer *timer)
     }
     shoal_error why;
     error_format(&why, SHOAL_TIMEOUT, "timed out after %s",
-                 text_duration(self->terms.timeout_ms).text);
+                 text_duration(self->args.timeout_ms).text);
     interrupt(self, &why);
 }
 
@@ -211,10 +211,10 @@ static bytes upload_lock_path(job *self)
     char path[SHOAL_ID_TEXT_SIZE + 24];
     char *below = path + SHOAL_ID_TEXT_SIZE - 1;
     size_t room = sizeof path - SHOAL_ID_TEXT_SIZE;
-    id_to_text(bytes_at(self->terms.upload, ID_SIZE), path);
-    if (self->terms.op == SHOAL_UPLOAD_PART)
-        (void)snprintf(below, room, "/%" PRIu64, self->terms.part);
-    else if (self->terms.op == SHOAL_UPLOAD_RENEW)
+    id_to_text(bytes_at(self->args.upload, ID_SIZE), path);
+    if (self->args.op == SHOAL_UPLOAD_PART)
+        (void)snprintf(below, room, "/%" PRIu64, self->args.part);
+    else if (self->args.op == SHOAL_UPLOAD_RENEW)
         (void)snprintf(below, room, "/renew");
     return arena_copy(&self->memory, bytes_of(path));
 }
@@ -228,17 +228,17 @@ static void on_granted(path_claim *claim)
 /* True if the job may run now. */
 static bool claim_paths(job *self)
 {
-    path_order order = operations[self->terms.op].order;
-    bool on_upload = operations[self->terms.op].on_upload;
+    path_order order = operations[self->args.op].order;
+    bool on_upload = operations[self->args.op].on_upload;
     path_claim *claim = &self->claim;
     size_t count = 0;
-    if (order != ORDER_NONE && self->terms.name.path.data)
-        claim->paths[count++] = self->terms.name.path;
+    if (order != ORDER_NONE && self->args.name.path.data)
+        claim->paths[count++] = self->args.name.path;
     if (on_upload)
         claim->paths[count++] = upload_lock_path(self);
-    else if (self->terms.to.data && self->terms.op != SHOAL_SYMLINK)
-        claim->paths[count++] = self->terms.to;
-    claim->scope = self->terms.scope;
+    else if (self->args.to.data && self->args.op != SHOAL_SYMLINK)
+        claim->paths[count++] = self->args.to;
+    claim->scope = self->args.scope;
     claim->change = order == ORDER_CHANGE || on_upload;
     claim->granted = on_granted;
     return count == 0 || path_locks_claim(&self->client->locks, claim);
@@ -263,7 +263,7 @@ static void begin(task *work)
 void job_post(job *self)
 {
     if (self->deadline_us == 0)
-        self->deadline_us = clock_now_us() + self->terms.timeout_ms * US_PER_MS;
+        self->deadline_us = clock_now_us() + self->args.timeout_ms * US_PER_MS;
     loop_post(self->client->events, &self->task, begin);
 }
 
@@ -271,19 +271,19 @@ void job_spawn(job *self, shoal_callback *callback, void *context)
 {
     self->callback = callback;
     self->context = context;
-    self->deadline_us = loop_now_us(self->client->events) + self->terms.timeout_ms * US_PER_MS;
+    self->deadline_us = loop_now_us(self->client->events) + self->args.timeout_ms * US_PER_MS;
     begin(&self->task);
 }
 
-/* ---- The roster ------------------------------------------------------------------------------ */
+/* ---- The job set ----------------------------------------------------------------------------- */
 
-void job_roster_init(job_roster *self)
+void job_set_init(job_set *self)
 {
-    *self = (job_roster){0};
+    *self = (job_set){0};
     TAILQ_INIT(&self->active);
 }
 
-void job_roster_cancel(job_roster *self, shoal_id id)
+void job_set_cancel(job_set *self, shoal_id id)
 {
     /* The jobs that began since the last cancel are the end of the list. */
     for (job *each = TAILQ_LAST(&self->active, job_list); each;
@@ -299,7 +299,7 @@ void job_roster_cancel(job_roster *self, shoal_id id)
         job_cancel(CONTAINER_OF(found, job, entry));
 }
 
-void job_roster_cancel_all(job_roster *self)
+void job_set_cancel_all(job_set *self)
 {
     self->cancelled = true;
     while (!TAILQ_EMPTY(&self->active))

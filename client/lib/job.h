@@ -8,7 +8,7 @@
 
 #include "client/lib/internal.h"
 #include "client/lib/path_locks.h"
-#include "client/lib/terms.h"
+#include "client/lib/request_args.h"
 #include "src/net/loop.h"
 
 #include <semaphore.h>
@@ -46,7 +46,7 @@ struct job {
     const job_kind *kind;
     shoal *client;
     job_role role;
-    terms terms;
+    request_args args;
     shoal_result result;
     uint32_t data_crc32c;    /* of result.data */
     uint64_t upload_idle_ms; /* how long result.upload may be left alone */
@@ -56,7 +56,7 @@ struct job {
     void *context;
     sem_t done; /* for a thread that waits */
 
-    arena memory;      /* for the terms and the result */
+    arena memory;      /* for the arguments and the result */
     void *owned;       /* a file's bytes, freed with the job */
     size_t room_bytes; /* of a put's, counted when it was accepted */
     size_t read_bytes; /* of a get's, counted once its size was known */
@@ -77,7 +77,7 @@ typedef struct {
     TAILQ_HEAD(job_list, job) active;
     table by_id; /* filled only when something is cancelled */
     bool cancelled;
-} job_roster;
+} job_set;
 
 /* The kinds, which job_new() chooses between. */
 extern const job_kind lookup_kind, list_kind, get_kind, change_kind, put_kind, large_put_kind;
@@ -85,8 +85,9 @@ extern const job_kind lookup_kind, list_kind, get_kind, change_kind, put_kind, l
 /* ---- Any thread ------------------------------------------------------------------------------ */
 
 /* Copies `wanted`, except that its data is used in place. */
-job *job_new(shoal *client, job_role role, const terms *wanted);
-job *job_new_of_kind(shoal *client, job_role role, const terms *wanted, const job_kind *kind);
+job *job_new(shoal *client, job_role role, const request_args *wanted);
+job *job_new_of_kind(shoal *client, job_role role, const request_args *wanted,
+                     const job_kind *kind);
 void job_free(job *self); /* accepts NULL */
 
 /* malloc() for a size that the caller chose, where running out is an error. */
@@ -118,6 +119,6 @@ bool job_reports_at_once(const job *self);
 /* Some of the job's bytes have been moved. */
 void job_note_progress(job *self);
 
-void job_roster_init(job_roster *self);
-void job_roster_cancel(job_roster *self, shoal_id id);
-void job_roster_cancel_all(job_roster *self); /* and those that have yet to begin */
+void job_set_init(job_set *self);
+void job_set_cancel(job_set *self, shoal_id id);
+void job_set_cancel_all(job_set *self); /* and those that have yet to begin */

@@ -17,19 +17,19 @@ shoal_status stream_open(shoal *client, const shoal_request *request, shoal_op o
     plain.op = op;
     plain.data = plain.buffer = NULL;
     plain.size = 0;
-    terms_scratch scratch;
-    terms wanted;
+    request_args_scratch scratch;
+    request_args wanted;
     shoal_status status = caller_may_wait(client, error);
     if (status == SHOAL_OK)
-        status = terms_parse(&plain, &scratch, &wanted, error);
+        status = request_args_parse(&plain, &scratch, &wanted, error);
     if (status != SHOAL_OK)
         return status;
 
     stream *self = memory_new(size);
     self->client = client;
-    self->terms = wanted;
+    self->args = wanted;
     arena_init(&self->memory, STREAM_ARENA_BYTES);
-    terms_keep(&self->terms, &self->memory);
+    request_args_keep(&self->args, &self->memory);
     *out = self;
     return SHOAL_OK;
 }
@@ -70,7 +70,7 @@ bool stream_allocate(stream *self, stream_slot *slot, size_t size)
            (slot->buffer || file_bytes_new(size, &slot->buffer, &self->failure) == SHOAL_OK);
 }
 
-bool stream_start(stream *self, stream_slot *slot, terms wanted)
+bool stream_start(stream *self, stream_slot *slot, request_args wanted)
 {
     if (self->failure.status != SHOAL_OK)
         return false;
@@ -97,7 +97,7 @@ job *stream_wait(stream *self, stream_slot *slot)
     return NULL;
 }
 
-job *stream_run(stream *self, terms wanted)
+job *stream_run(stream *self, request_args wanted)
 {
     stream_slot only = {0};
     return stream_start(self, &only, wanted) ? stream_wait(self, &only) : NULL;

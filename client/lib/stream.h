@@ -19,7 +19,7 @@ typedef struct stream stream;
 struct stream {
     shoal *client;
     arena memory;
-    terms terms;
+    request_args args;
     stream_clock clock;
     stream_slot slots[STREAM_SLOTS];
     shoal_error failure; /* the first, which every later call repeats */
@@ -42,10 +42,10 @@ shoal_status stream_check(const stream *self, shoal_error *error);
 
 /* These record a failure in `self->failure`, and do nothing once there is one. */
 bool stream_allocate(stream *self, stream_slot *slot, size_t size);
-bool stream_start(stream *self, stream_slot *slot, terms wanted);
+bool stream_start(stream *self, stream_slot *slot, request_args wanted);
 
 /* Waits for the slot's job and takes it. NULL if it failed. */
 job *stream_wait(stream *self, stream_slot *slot);
 
 /* Runs one job to its end, and takes it. NULL if it failed. */
-job *stream_run(stream *self, terms wanted);
+job *stream_run(stream *self, request_args wanted);

@@ -6,16 +6,16 @@
 
 shoal_status client_start(job *added, shoal_id *id, shoal_error *error)
 {
-    added->room_bytes = added->terms.data.size;
-    shoal_status status = desk_accept(&added->client->desk, added, error);
+    added->room_bytes = added->args.data.size;
+    shoal_status status = job_queue_accept(&added->client->queue, added, error);
     if (status != SHOAL_OK) {
         job_free(added);
         return status;
     }
     /* The copy is made last, so that being told SHOAL_BUSY is cheap. */
-    if (added->owned && added->owned != added->terms.data.data) {
-        memcpy(added->owned, added->terms.data.data, added->terms.data.size);
-        added->terms.data.data = added->owned;
+    if (added->owned && added->owned != added->args.data.data) {
+        memcpy(added->owned, added->args.data.data, added->args.data.size);
+        added->args.data.data = added->owned;
     }
     if (id)
         *id = added->result.id;
@@ -37,11 +37,11 @@ shoal_status client_run(job *added, shoal_error *error)
 shoal_status shoal_submit(shoal *client, const shoal_request *request, shoal_id *id,
                           shoal_error *error)
 {
-    terms_scratch scratch;
-    terms wanted;
+    request_args_scratch scratch;
+    request_args wanted;
     shoal_status status = caller_may_use(client, error);
     if (status == SHOAL_OK)
-        status = terms_parse(request, &scratch, &wanted, error);
+        status = request_args_parse(request, &scratch, &wanted, error);
     if (status != SHOAL_OK)
         return status;
 
@@ -67,7 +67,7 @@ typedef struct {
 static void cancel(task *work)
 {
     cancellation *self = CONTAINER_OF(work, cancellation, task);
-    job_roster_cancel(&self->client->jobs, self->id);
+    job_set_cancel(&self->client->jobs, self->id);
     free(self);
 }
 
@@ -84,13 +84,13 @@ void shoal_cancel(shoal *client, shoal_id id)
 shoal_status shoal_call(shoal *client, const shoal_request *request, shoal_result **result,
                         shoal_error *error)
 {
-    terms_scratch scratch;
-    terms wanted;
+    request_args_scratch scratch;
+    request_args wanted;
     if (result)
         *result = NULL;
     shoal_status status = caller_may_wait(client, error);
     if (status == SHOAL_OK)
-        status = terms_parse(request, &scratch, &wanted, error);
+        status = request_args_parse(request, &scratch, &wanted, error);
     if (status != SHOAL_OK)
         return status;
 

@@ -1,7 +1,7 @@
 #include "nodes/datanode/appender.h"
 
+#include "nodes/datanode/folder_monitor.h"
 #include "nodes/datanode/holdings.h"
-#include "nodes/datanode/keeper.h"
 #include "src/base/log.h"
 
 #include <inttypes.h>
@@ -49,7 +49,8 @@ static uint64_t admit(group *self, buffer *records)
     append *next = NULL;
     STAILQ_FOREACH (next, &self->appends, link) {
         shoal_error error;
-        shoal_status status = intake_admit(self->held->intake, &next->terms, &next->chunk, &error);
+        shoal_status status =
+            write_quota_admit(self->held->quota, &next->terms, &next->chunk, &error);
         next->repeated = status == SHOAL_EXISTS;
         if (status == SHOAL_OK) {
             buffer_append(records, bytes_at(&next->chunk, sizeof next->chunk));
@@ -95,7 +96,7 @@ static void commit(datanode *node, group *self)
         log_warning("closing volume %016" PRIx64 ": %s", held->replica.id.volume,
                     self->failure.message);
         holding_close(node, held);
-        keeper_suspect(held->folder->keeper, self->failure.status);
+        folder_monitor_suspect(held->folder->monitor, self->failure.status);
     }
 }
 

@@ -8,7 +8,7 @@
 
 /* Lives inside its owner. */
 typedef struct append {
-    holding *held; /* which has an intake */
+    holding *held; /* which has a quota */
     lease terms;
     record chunk;
     shoal_error *failure; /* NULL until it fails; the owner frees it */

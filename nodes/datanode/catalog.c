@@ -34,7 +34,7 @@ void catalog_destroy_holding(holding **self)
     if (!*self)
         return;
     replica_free(&(*self)->replica);
-    intake_destroy(&(*self)->intake);
+    write_quota_destroy(&(*self)->quota);
     free(*self);
     *self = NULL;
 }

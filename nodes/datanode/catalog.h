@@ -8,8 +8,8 @@
 #pragma once
 
 #include "nodes/datanode/folder.h"
-#include "nodes/datanode/intake.h"
 #include "nodes/datanode/volume/replica.h"
+#include "nodes/datanode/write_quota.h"
 
 #include <sys/queue.h>
 
@@ -17,7 +17,7 @@ typedef struct holding {
     replica replica;
     folder *folder;
     uint64_t disk_id;
-    intake *intake;      /* NULL unless this process opened it */
+    write_quota *quota;  /* NULL unless this process opened it */
     atomic_bool open;    /* takes writes */
     atomic_bool mending; /* claimed by a mend */
     atomic_bool retired; /* no longer in the catalog */

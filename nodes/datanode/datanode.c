@@ -1,7 +1,7 @@
 /* Starting and stopping a DataNode. */
 #include "nodes/datanode/appender.h"
-#include "nodes/datanode/courier.h"
-#include "nodes/datanode/keeper.h"
+#include "nodes/datanode/folder_monitor.h"
+#include "nodes/datanode/peer_caller.h"
 #include "nodes/datanode/reporter.h"
 #include "nodes/datanode/watchdog.h"
 #include "nodes/roles.h"
@@ -67,9 +67,9 @@ static shoal_status start_threads(datanode *self, shoal_error *error)
     const server_settings *server = &self->settings->server;
     shoal_status status = reporter_new(self, &self->reporter, error);
     for (size_t i = 0; i < self->folder_count && status == SHOAL_OK; i++)
-        status = keeper_start(self, &self->folders[i], &self->folders[i].keeper, error);
+        status = folder_monitor_start(self, &self->folders[i], &self->folders[i].monitor, error);
     if (status == SHOAL_OK)
-        status = courier_start(&server->key.pair, &self->courier, error);
+        status = peer_caller_start(&server->key.pair, &self->peer_caller, error);
     if (status == SHOAL_OK)
         status = watchdog_start(self, &self->watchdog, error);
     reactor_options options = {.role = "datanode",
@@ -103,7 +103,7 @@ void datanode_stop(datanode **self)
     watchdog_stop(&node->watchdog);
     reporter_stop(node->reporter);
     reactor_stop(node->reactor);
-    courier_stop(node->courier);
+    peer_caller_stop(node->peer_caller);
     work_pool_destroy(&node->checkers);
     work_pool_destroy(&node->menders);
     work_pool_destroy(&node->mirror);
@@ -112,9 +112,9 @@ void datanode_stop(datanode **self)
     reactor_destroy(&node->reactor);
 
     for (folder *home = node->folders; home < end; home++)
-        keeper_destroy(&home->keeper);
+        folder_monitor_destroy(&home->monitor);
     catalog_destroy(&node->catalog);
-    courier_destroy(&node->courier);
+    peer_caller_destroy(&node->peer_caller);
     reporter_destroy(&node->reporter);
     for (folder *home = node->folders; home < end; home++)
         folder_free(home);

@@ -27,7 +27,7 @@ typedef struct {
     atomic_bool hanging;        /* a call to its disk is overdue. Only the watchdog changes this */
     pthread_mutex_t compacting; /* the reserve has room for one compaction at a time */
 
-    struct keeper *keeper;
+    struct folder_monitor *monitor;
     struct work_pool *appender;
 
     pthread_mutex_t lock; /* never held across a disk call */

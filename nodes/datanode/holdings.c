@@ -1,6 +1,6 @@
 #include "nodes/datanode/holdings.h"
 
-#include "nodes/datanode/keeper.h"
+#include "nodes/datanode/folder_monitor.h"
 #include "src/base/log.h"
 
 #include <inttypes.h>
@@ -40,7 +40,7 @@ static shoal_status create_in(datanode *node, holding *made, shoal_error *error)
 {
     shoal_status status = replica_create(&made->replica, FILE_VOLUME, error);
     if (status != SHOAL_OK) {
-        keeper_suspect(made->folder->keeper, status);
+        folder_monitor_suspect(made->folder->monitor, status);
         return status;
     }
     status = catalog_add(node->catalog, made, false, error);
@@ -50,21 +50,21 @@ static shoal_status create_in(datanode *node, holding *made, shoal_error *error)
 }
 
 shoal_status holding_create(datanode *node, const order *given, uint64_t size_bytes,
-                            intake *opening, holding **out, shoal_error *error)
+                            write_quota *opening, holding **out, shoal_error *error)
 {
     folder *home = roomiest_folder(node, size_bytes);
     if (!home) {
-        intake_destroy(&opening);
+        write_quota_destroy(&opening);
         return error_set(error, SHOAL_IO, "this node has no disk in service");
     }
     holding *made = catalog_new_holding(home, (replica_id){given->volume, given->replica, 0}, 0);
-    made->intake = opening;
+    made->quota = opening;
     made->open = opening != NULL;
     made->mending = opening == NULL;
     shoal_status status =
         folder_require_room(home, MAX(size_bytes, REPLICA_BYTES_MIN), false, error);
     if (status == SHOAL_OK)
-        status = keeper_remember(home->keeper, error);
+        status = folder_monitor_remember(home->monitor, error);
     if (status == SHOAL_OK)
         status = create_in(node, made, error);
     if (status == SHOAL_EXISTS)
@@ -98,7 +98,7 @@ static shoal_status react(datanode *node, holding *held, const shoal_error *caus
         if (catalog_note_damage(node->catalog, held))
             log_warning("a replica cannot be read: %s", cause->message);
     }
-    keeper_suspect(held->folder->keeper, cause->status);
+    folder_monitor_suspect(held->folder->monitor, cause->status);
     return error_copy(error, cause);
 }
 
@@ -129,11 +129,11 @@ shoal_status holding_confirm(datanode *node, holding *held, shoal_error *error)
 
 void holding_close(datanode *node, holding *held)
 {
-    if (!held->intake)
+    if (!held->quota)
         return;
     pthread_mutex_lock(&held->replica.write_lock);
     bool was_open = atomic_exchange(&held->open, false);
-    intake_end(held->intake);
+    write_quota_end(held->quota);
     if (was_open && held->replica.loaded)
         replica_settle(&held->replica);
     pthread_mutex_unlock(&held->replica.write_lock);
@@ -145,7 +145,7 @@ shoal_status holding_remove(datanode *node, holding *held, shoal_error *error)
 {
     folder *home = held->folder;
     shoal_status status = replica_remove(&held->replica, error);
-    keeper_suspect(home->keeper, status);
+    folder_monitor_suspect(home->monitor, status);
     catalog_release(node->catalog, held);
     catalog_tidy(node->catalog, home);
     (void)folder_measure(home, NULL);
@@ -156,6 +156,6 @@ void holding_note_damage(datanode *node, holding *held)
 {
     if (catalog_note_damage(node->catalog, held)) {
         log_warning("%s is damaged", held->replica.file.name);
-        keeper_suspect(held->folder->keeper, SHOAL_IO);
+        folder_monitor_suspect(held->folder->monitor, SHOAL_IO);
     }
 }

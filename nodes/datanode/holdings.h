@@ -7,7 +7,7 @@
 /* Makes an empty replica, on the disk with the most room. It is open if there is an `opening`,
  * which is taken either way, and is otherwise claimed for a mend. `size_bytes` must fit. */
 shoal_status holding_create(datanode *node, const order *given, uint64_t size_bytes,
-                            intake *opening, holding **out, shoal_error *error);
+                            write_quota *opening, holding **out, shoal_error *error);
 
 /* The replica that an order names, or else SHOAL_NOT_FOUND. */
 shoal_status holding_find(datanode *node, const order *given, holding **out, shoal_error *error);
@@ -25,5 +25,5 @@ void holding_close(datanode *node, holding *held);
 /* Releases one that is out of the catalog, after removing its files. */
 shoal_status holding_remove(datanode *node, holding *held, shoal_error *error);
 
-/* Tells the NameNode and the keeper if a read has found new damage. This one never waits. */
+/* Tells the NameNode and the monitor if a read has found new damage. This one never waits. */
 void holding_note_damage(datanode *node, holding *held);

@@ -3,10 +3,10 @@
  *
  *     processors   read what is in memory; check writes and pass them on
  *     workers      the other reads, fetches and quick orders
- *     each folder  an appender (group commit) and a keeper (identity and health)
+ *     each folder  an appender (group commit) and a monitor (identity and health)
  *     menders      mend orders, which may take minutes and wait for other nodes
  *     mirror       the copy of the NameNode's metadata
- *     courier      calls to other DataNodes
+ *     peer caller  calls to other DataNodes
  *     watchdog     takes a disk that hangs out of service
  *     reporter     heartbeats, which wait for none of the above
  */
@@ -24,7 +24,7 @@ typedef struct {
     catalog *catalog;
     folder *folders;
     size_t folder_count;
-    struct courier *courier;
+    struct peer_caller *peer_caller;
     struct reporter *reporter;
     struct watchdog *watchdog;
     work_pool *checkers; /* for mends of the index alone, which must not queue behind the others */

@@ -1,6 +1,6 @@
 /* The NameNode's quick orders, carried out on a worker. */
+#include "nodes/datanode/folder_monitor.h"
 #include "nodes/datanode/holdings.h"
-#include "nodes/datanode/keeper.h"
 #include "src/base/text.h"
 #include "src/protocol/admin.h"
 
@@ -34,8 +34,8 @@ static shoal_status open_replica(datanode *node, const void *item, arena *memory
     const open_item *given = item;
     holding *held = NULL;
     if (holding_find(node, &given->order, &held, NULL) != SHOAL_OK) {
-        intake *opening = NULL;
-        shoal_status status = intake_new(given, &opening, error);
+        write_quota *opening = NULL;
+        shoal_status status = write_quota_new(given, &opening, error);
         /* Volumes seldom fill, so their whole size is not set aside. */
         if (status == SHOAL_OK)
             status = holding_create(node, &given->order, 0, opening, &held, error);
@@ -69,7 +69,7 @@ static shoal_status drop_replica(datanode *node, const void *item, arena *memory
     holding *held = NULL;
     /* A compaction may put the next generation in its place before we have taken it out. */
     while (holding_find(node, item, &held, NULL) == SHOAL_OK) {
-        shoal_status status = keeper_remember(held->folder->keeper, error);
+        shoal_status status = folder_monitor_remember(held->folder->monitor, error);
         if (status == SHOAL_OK && catalog_retire(node->catalog, held))
             return holding_remove(node, held, error);
         catalog_release(node->catalog, held);
@@ -90,7 +90,7 @@ static shoal_status adopt_disks(datanode *node, const void *item, arena *memory,
     for (folder *home = node->folders; home < node->folders + node->folder_count; home++) {
         if (home->state == FOLDER_SERVING)
             continue;
-        status = keeper_adopt(home->keeper, error);
+        status = folder_monitor_adopt(home->monitor, error);
         if (status == SHOAL_OK)
             paths[count++] = bytes_of(home->disk->path);
     }

@@ -1,6 +1,6 @@
 #include "nodes/datanode/reporter.h"
 
-#include "nodes/datanode/keeper.h"
+#include "nodes/datanode/folder_monitor.h"
 #include "src/base/clock.h"
 #include "src/base/log.h"
 #include "src/base/random.h"
@@ -110,7 +110,7 @@ static void on_failure(reporter *self, const shoal_error *error)
     send_after(self, lost || (expired && !self->item.first) ? 0 : RETRY_US);
 }
 
-static void instruct_keepers(reporter *self, const heartbeat_result *answer)
+static void instruct_monitors(reporter *self, const heartbeat_result *answer)
 {
     datanode *node = self->node;
     bool moved =
@@ -118,10 +118,10 @@ static void instruct_keepers(reporter *self, const heartbeat_result *answer)
     for (folder *home = node->folders; home < node->folders + node->folder_count; home++) {
         for (size_t i = 0; i < answer->adopt.count; i++) {
             if (bytes_equal(answer->adopt.items[i], bytes_of(home->disk->path)))
-                keeper_adopt_blank(home->keeper);
+                folder_monitor_adopt_blank(home->monitor);
         }
         if (moved)
-            keeper_wake(home->keeper);
+            folder_monitor_wake(home->monitor);
     }
 }
 
@@ -141,7 +141,7 @@ static void on_answer(rpc_call *call, const void *result, const shoal_error *err
         log_info("registered with the NameNode at %s", rpc_host_address(self->namenode));
     self->failing = false;
     self->failure = (shoal_error){0};
-    instruct_keepers(self, answer);
+    instruct_monitors(self, answer);
     int64_t interval_us = (int64_t)MIN(MAX(answer->interval_ms, 1), 60000) * US_PER_MS;
     send_after(self, self->news ? 0 : interval_us);
 }

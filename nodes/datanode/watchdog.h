@@ -1,6 +1,6 @@
 /*
  * Takes a data folder out of service while a call to its disk is overdue, so that its replicas stop
- * counting. The folder's keeper cannot: it may be the one that hangs. It does bring the folder
+ * counting. The folder's monitor cannot: it may be the one that hangs. It does bring the folder
  * back, unaided, since a stall can strike every node at once.
  */
 #pragma once

@@ -1,9 +1,10 @@
 /*
  * A message of writes. A processor checks each chunk and hands it at once to its disk's appender
- * and, if it is to be forwarded, to the courier. Whichever of those finishes last sends the reply.
+ * and, if it is to be forwarded, to the peer caller. Whichever of those finishes last sends the
+ * reply.
  */
 #include "nodes/datanode/appender.h"
-#include "nodes/datanode/courier.h"
+#include "nodes/datanode/peer_caller.h"
 #include "src/base/clock.h"
 
 #include <inttypes.h>
@@ -14,7 +15,7 @@
 typedef struct write_job write_job;
 
 typedef struct {
-    errand errand;
+    peer_call call;
     write_item item;
     write_job *job;
     shoal_error *failure;
@@ -73,9 +74,9 @@ static void on_synced(task *work)
     finish_part(CONTAINER_OF(work, disk_share, set.task)->job);
 }
 
-static void on_forwarded(errand *work, const void *result, const shoal_error *error)
+static void on_forwarded(peer_call *work, const void *result, const shoal_error *error)
 {
-    forwarding *self = CONTAINER_OF(work, forwarding, errand);
+    forwarding *self = CONTAINER_OF(work, forwarding, call);
     if (!result) {
         appender_set_failure(&self->failure, error);
         error_prefix(self->failure, "forward to %.*s", (int)work->to.address.size,
@@ -116,7 +117,7 @@ static shoal_status check_chunk(const write_item *item, chunk_write *write, shoa
     if (item->data.size > CHUNK_MAX)
         return error_set(error, SHOAL_TOO_LARGE, "a chunk may have up to %d bytes, not %zu",
                          CHUNK_MAX, item->data.size);
-    if (item->forward >= write->local.held->intake->replicas)
+    if (item->forward >= write->local.held->quota->replicas)
         return error_set(error, SHOAL_INVALID, "the volume has fewer than %u other replicas",
                          item->forward);
     record_init(&write->local.chunk, item->slot, item->data);
@@ -150,13 +151,13 @@ static void forward(write_job *self, const write_item *item, chunk_write *write)
     onward->job = self;
     onward->item = *item;
     onward->item.forward--;
-    onward->errand = (errand){.to = write->local.held->intake->next,
-                              .op = &op_write,
-                              .item = &onward->item,
-                              .patience_us = FORWARD_PATIENCE_US,
-                              .done = on_forwarded};
+    onward->call = (peer_call){.to = write->local.held->quota->next,
+                               .op = &op_write,
+                               .item = &onward->item,
+                               .patience_us = FORWARD_PATIENCE_US,
+                               .done = on_forwarded};
     self->unfinished++;
-    courier_send(self->node->courier, &onward->errand);
+    peer_caller_send(self->node->peer_caller, &onward->call);
 }
 
 static shoal_status begin_write(write_job *self, const write_item *item, chunk_write *write,

@@ -1,6 +1,6 @@
 /* The NameNode's role: its settings, and whether it serves alone or takes turns with others. */
 #include "nodes/namenode/failover/failover.h"
-#include "nodes/namenode/halves.h"
+#include "nodes/namenode/namenode_core.h"
 #include "nodes/roles.h"
 
 #include <stdlib.h>
@@ -56,7 +56,7 @@ bool namenode_has_failover(const void *settings)
 typedef struct {
     failover *failover;
     store *store;
-    halves *halves;
+    namenode_core *core;
     reactor *reactor;
 } namenode;
 
@@ -64,7 +64,7 @@ static void namenode_stop(void *server)
 {
     namenode *self = server;
     failover_stop(&self->failover);
-    halves_stop(&self->halves, &self->reactor);
+    namenode_core_stop(&self->core, &self->reactor);
     store_close(&self->store);
     free(self);
 }
@@ -73,10 +73,12 @@ static shoal_status start_alone(namenode *self, const namenode_config *given, sh
 {
     shoal_status status = store_open(given->data_dir, given->cache_bytes, &self->store, error);
     if (status == SHOAL_OK)
-        status = halves_start(&(halves_options){given, self->store}, &self->halves, error);
+        status =
+            namenode_core_start(&(namenode_core_options){given, self->store}, &self->core, error);
     if (status != SHOAL_OK)
         return status;
-    return halves_listen(given, service_handle, halves_routes(self->halves), &self->reactor, error);
+    return namenode_core_listen(given, service_handle, namenode_core_routes(self->core),
+                                &self->reactor, error);
 }
 
 static shoal_status namenode_start(const void *values, void **server, shoal_error *error)

@@ -57,7 +57,7 @@ shoal_status reactor_start(const reactor_options *options, reactor **out, shoal_
  * still holds must then be answered, before reactor_destroy(). Accepts NULL. */
 void reactor_stop(reactor *self);
 
-/* Counts requests that were answered some other way, in the server's rates and its tempo. */
+/* Counts requests that were answered some other way, in the server's rates and its wake policy. */
 void reactor_record(reactor *self, size_t requests, size_t size_bytes, int64_t arrived_us);
 void reactor_destroy(reactor **self);
 

@@ -7,7 +7,7 @@
 #include "src/server/listener.h"
 #include "src/server/meter.h"
 #include "src/server/reactor.h"
-#include "src/server/tempo.h"
+#include "src/server/wake_policy.h"
 #include "src/server/work_pool.h"
 
 #include <stdatomic.h>
@@ -28,7 +28,7 @@ struct reactor {
 
     pthread_mutex_t meter_lock;
     meter recent;
-    tempo pace;
+    wake_policy pace;
 };
 
 /* A routing ID, a REQ socket's request ID and empty frame, a header and data. */

@@ -155,7 +155,7 @@ void reactor_record(reactor *self, size_t requests, size_t size_bytes, int64_t a
     int64_t now_us = clock_now_us();
     pthread_mutex_lock(&self->meter_lock);
     meter_record(&self->recent, now_us, requests, size_bytes, now_us - arrived_us);
-    if (tempo_note(&self->pace, now_us, requests))
+    if (wake_policy_note(&self->pace, now_us, requests))
         threads_wake_gently(self->pace.gentle);
     pthread_mutex_unlock(&self->meter_lock);
 }

@@ -7,13 +7,13 @@
 
 enum { STREAM_PIECE_BYTES = 100000 };
 
-typedef struct errand {
+typedef struct submission {
     chronicle *record;
     event_ticket ticket;
     room_event request;
     manner how;
-    struct errand *next;
-} errand;
+    struct submission *next;
+} submission;
 
 /* ---- What a read saw ------------------------------------------------------------------------- */
 
@@ -52,7 +52,7 @@ static void read_entry(const shoal_info *entry, room_event *outcome)
 
 static void on_result(void *context, const shoal_result *result)
 {
-    const errand *self = context;
+    const submission *self = context;
     room_event outcome = self->request;
     outcome.status = result->status;
     if (outcome.spot == SPOT_ROOM && result->status == SHOAL_NOT_FOUND)
@@ -69,9 +69,10 @@ shoal_id visitor_submit(visitor *self, room *where, room_event request, manner h
     static const shoal_op ops[ACT_COUNT] = {SHOAL_PUT, SHOAL_RENAME, SHOAL_REMOVE, SHOAL_GET,
                                             SHOAL_LIST};
     request.client = self->number;
-    errand *sent = memory_new(sizeof *sent);
-    *sent = (errand){.record = self->record, .request = request, .how = how, .next = self->errands};
-    self->errands = sent;
+    submission *sent = memory_new(sizeof *sent);
+    *sent = (submission){
+        .record = self->record, .request = request, .how = how, .next = self->submissions};
+    self->submissions = sent;
 
     bool put = request.act == ACT_PUT;
     buffer data = put ? content_bytes(file_mark_content(request.mark)) : (buffer){0};
@@ -103,9 +104,9 @@ shoal_id visitor_submit(visitor *self, room *where, room_event request, manner h
 void visitor_close(visitor *self)
 {
     shoal_close(&self->client, 0, NULL);
-    while (self->errands) {
-        errand *done = self->errands;
-        self->errands = done->next;
+    while (self->submissions) {
+        submission *done = self->submissions;
+        self->submissions = done->next;
         free(done);
     }
 }

@@ -8,7 +8,8 @@ typedef struct {
     uint8_t number;
     shoal *client;
     chronicle *record;
-    struct errand *errands; /* kept, so that a second completion is counted and does not crash */
+    struct submission
+        *submissions; /* kept, so that a second completion is counted and does not crash */
 } visitor;
 
 /* How a request is made, which the model does not care about. Zero is the plain way. */

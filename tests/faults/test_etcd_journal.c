@@ -1,5 +1,5 @@
 /* Terms, the journal and its trimming, against a real etcd and with no NameNode. */
-#include "nodes/namenode/failover/scribe.h"
+#include "nodes/namenode/failover/etcd_journal.h"
 #include "nodes/namenode/failover/trimmer.h"
 #include "tests/support/cli_run.h"
 #include "tests/support/ports.h"
@@ -17,7 +17,7 @@ typedef struct {
     failover_settings settings;
     etcd_link *link;
     term *office;
-    scribe *scribe;
+    etcd_journal *journal;
 } writer;
 
 static testbed *bed;
@@ -30,7 +30,7 @@ static void connect_to_etcd(writer *self)
 
 static void disband(writer *self)
 {
-    scribe_destroy(&self->scribe);
+    etcd_journal_destroy(&self->journal);
     term_destroy(&self->office);
     etcd_link_destroy(&self->link);
 }
@@ -63,7 +63,7 @@ static void usurp(writer *self)
     connect_to_etcd(self);
     term_bid bid;
     WAIT_UNTIL((bid = bid_for(self), term_win(&bid, self->link, &self->office, NULL) == SHOAL_OK));
-    self->scribe = scribe_new(self->office, self->link, &self->settings, bid.head);
+    self->journal = etcd_journal_new(self->office, self->link, &self->settings, bid.head);
 }
 
 /* Bytes that do not compress, and that follow from the number. */
@@ -79,7 +79,7 @@ static shoal_status write_batch(writer *self, uint64_t number, size_t size)
 {
     buffer encoded = batch_bytes(number, size);
     shoal_status status =
-        scribe_write(self->scribe, (store_stamp){number, RUN}, buffer_bytes(&encoded), NULL);
+        etcd_journal_write(self->journal, (store_stamp){number, RUN}, buffer_bytes(&encoded), NULL);
     buffer_free(&encoded);
     return status;
 }
@@ -94,7 +94,7 @@ static void require_batch(const writer *self, uint64_t number, size_t size)
     ASSERT_OK(
         layout_decode(&all, layout_batch_key(number).text, &batch_record_schema, &record, &error),
         &error);
-    ASSERT_OK(scribe_read(self->link, &record, &found, &error), &error);
+    ASSERT_OK(etcd_journal_read(self->link, &record, &found, &error), &error);
     assert_true(bytes_equal(buffer_bytes(&found), buffer_bytes(&expected)));
     buffer_free(&found);
     buffer_free(&expected);
@@ -252,7 +252,7 @@ static void relay_start(relay *self)
 static shoal_status write_through(const writer *leader, const failover_settings *members)
 {
     writer detour = {.link = etcd_link_new(members, NULL, NULL)};
-    detour.scribe = scribe_new(leader->office, detour.link, members, (position){0});
+    detour.journal = etcd_journal_new(leader->office, detour.link, members, (position){0});
     shoal_status status = write_batch(&detour, 1, SMALL);
     disband(&detour);
     return status;
@@ -272,8 +272,9 @@ static void batch_whose_answer_is_lost_counts_once_however_late_it_is_repeated(v
     pthread_join(lossy.thread, NULL);
     assert_true(lossy.delivered);
 
-    scribe_destroy(&leader.scribe);
-    leader.scribe = scribe_new(leader.office, leader.link, &leader.settings, bid_for(&leader).head);
+    etcd_journal_destroy(&leader.journal);
+    leader.journal =
+        etcd_journal_new(leader.office, leader.link, &leader.settings, bid_for(&leader).head);
     ASSERT_OK(write_batch(&leader, 2, SMALL), NULL);
     trimmer_step(&(trimmer){leader.office, leader.link, 1}, 1, 1);
     assert_true(deliver(buffer_bytes(&lossy.request)));

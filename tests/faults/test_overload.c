@@ -84,8 +84,7 @@ static size_t direct_read(flood *self, size_t number, buffer *header)
     return direct_request(&op_read, &item, number, header);
 }
 
-/* ---- The NameNode's share: the largest changes, and the largest listings ----------------------
- */
+/* ---- The NameNode's share: the largest changes, and the largest listings --------------------- */
 
 static size_t namenode_write(flood *self, size_t number, buffer *header)
 {

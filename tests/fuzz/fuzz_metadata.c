@@ -1,5 +1,5 @@
 /* What the NameNode stores. The first byte picks an entry, a cluster record, or the journal. */
-#include "nodes/namenode/cluster/roster.h"
+#include "nodes/namenode/cluster/members.h"
 #include "nodes/namenode/cluster/tracker.h"
 #include "nodes/namenode/journal.h"
 #include "nodes/namenode/names/entry.h"
@@ -54,7 +54,8 @@ static buffer reload(uint8_t letter, bytes value)
 {
     static const cluster_settings settings = {.replicas = 3, .min_replicas = 2};
     enum { ID = 2 };
-    atlas *map = atlas_new(&settings, "/metadata", &(atlas_ports){0}, 1, INT64_C(1) << 50);
+    cluster_map *map =
+        cluster_map_new(&settings, "/metadata", &(cluster_map_ports){0}, 1, INT64_C(1) << 50);
     uint8_t key[RECORD_KEY_SIZE] = {'N', [RECORD_KEY_SIZE - 1] = NODE_ID};
     REQUIRE(records_load(map, bytes_at(key, sizeof key), bytes_of(NODE), NULL) == SHOAL_OK);
     key[0] = letter;
@@ -68,13 +69,13 @@ static buffer reload(uint8_t letter, bytes value)
     else if (letter == 'E')
         records_save_epoch(map, ID, (const epoch_record *)map->history.epochs.data);
     else if (letter == 'N')
-        records_save_node(map, roster_find(map, ID));
+        records_save_node(map, members_find(map, ID));
     else
         records_save_volume(map, tracker_find(map, ID));
     buffer saved = {0};
     if (status == SHOAL_OK)
         buffer_append(&saved, map->log.next.items[map->log.next.count - 1].value);
-    atlas_destroy(&map);
+    cluster_map_destroy(&map);
     return saved;
 }
 

@@ -1,7 +1,7 @@
 #include "tests/support/sim.h"
 
+#include "nodes/namenode/cluster/members.h"
 #include "nodes/namenode/cluster/reports.h"
-#include "nodes/namenode/cluster/roster.h"
 
 #include <stdlib.h>
 
@@ -16,7 +16,7 @@ typedef struct sim_event {
     int64_t due_us;
     sim_node *node;
     uint64_t incarnation; /* of the process that it is for or from */
-    errand *task;         /* NULL once nobody waits for the result */
+    node_order *task;     /* NULL once nobody waits for the result */
     const operation *op;
     const record_batch *changes;
     arena memory;
@@ -91,7 +91,7 @@ static void tell(sim *self, const sim_volume *subject)
     live_summary summary = {subject->known, subject->open, slots,
                             (uint64_t)slots * SIM_CHUNK_BYTES};
     if (self->map)
-        atlas_observe(self->map, subject->id, &summary);
+        cluster_map_observe(self->map, subject->id, &summary);
     self->step_us = 0;
 }
 
@@ -122,7 +122,7 @@ static void apply(sim *self, const record_batch *changes)
     self->batch++;
 }
 
-/* ---- The atlas's ports ----------------------------------------------------------------------- */
+/* ---- The cluster map's ports ----------------------------------------------------------------- */
 
 static void schedule(sim *self, sim_event *event, event_kind kind)
 {
@@ -154,7 +154,7 @@ static bool port_link(void *context, const node *target)
     return member && member->running && !member->unreachable;
 }
 
-static void port_send(void *context, errand *task)
+static void port_send(void *context, node_order *task)
 {
     sim *self = context;
     if (task->call.op == &op_drop) {
@@ -170,7 +170,7 @@ static void port_send(void *context, errand *task)
     task->sender = event;
 }
 
-static void port_cancel(void *context, errand *task)
+static void port_cancel(void *context, node_order *task)
 {
     (void)context;
     ((sim_event *)task->sender)->task = NULL;
@@ -199,7 +199,7 @@ static shoal_status port_live_slots(void *context, uint64_t id, arena *memory, b
 static void count_time(sim *self, int64_t since_us)
 {
     int64_t spent_us = clock_now_us() - since_us;
-    self->counts.atlas_us += spent_us;
+    self->counts.map_us += spent_us;
     self->counts.longest_us = MAX(self->counts.longest_us, spent_us);
 }
 
@@ -221,11 +221,11 @@ static bool deliver(sim *self, sim_event *event)
     sim_node *member = event->node;
     const shoal_error *failure = event->failure.status == SHOAL_OK ? NULL : &event->failure;
     bool alive = member && member->running && member->incarnation == event->incarnation;
-    errand *task = event->task;
+    node_order *task = event->task;
     if (alive && (member->frozen || (member->hangs && event->op == &op_mend))) {
         if (task && self->now_us > task->sent_us + task->timeout_us) {
             event->task = NULL;
-            errands_finish(self->map, task, NULL, &(shoal_error){SHOAL_TIMEOUT, "no answer"});
+            node_orders_finish(self->map, task, NULL, &(shoal_error){SHOAL_TIMEOUT, "no answer"});
         }
         return false;
     }
@@ -240,7 +240,7 @@ static bool deliver(sim *self, sim_event *event)
         return false;
     case EVENT_RESULT:
         if (task)
-            errands_finish(self->map, task, failure ? NULL : &event->result, failure);
+            node_orders_finish(self->map, task, failure ? NULL : &event->result, failure);
         return true;
     case EVENT_HEARTBEAT:
         if (alive)
@@ -265,7 +265,7 @@ void sim_tick(sim *self)
     self->now_us += TICK_US;
     arena_clear(&self->memory);
     if (self->map)
-        atlas_set_time(self->map, self->now_us);
+        cluster_map_set_time(self->map, self->now_us);
     for (size_t i = 0; i < self->node_count; i++) {
         sim_node *member = self->nodes[i];
         if (!sim_node_answers(member) || member->beating || self->now_us < member->beat_us)
@@ -286,7 +286,7 @@ void sim_tick(sim *self)
     for (int steps = 0; self->map && self->step_us <= self->now_us; steps++) {
         assert_true(steps < 100000); /* it would spin */
         int64_t since_us = clock_now_us();
-        self->step_us = atlas_step(self->map);
+        self->step_us = cluster_map_step(self->map);
         count_time(self, since_us);
     }
 }
@@ -309,16 +309,16 @@ void sim_run(sim *self, int64_t time_ms)
 void sim_link(sim *self, sim_node *member)
 {
     if (self->map)
-        roster_link(self->map, member->address, member->running && !member->unreachable);
+        members_link(self->map, member->address, member->running && !member->unreachable);
     self->step_us = 0;
 }
 
 void sim_start_namenode(sim *self)
 {
-    atlas_ports ports = {self,       port_link,         port_send,      port_cancel,
-                         port_write, port_batch_number, port_live_slots};
-    self->map =
-        atlas_new(&self->settings, "/metadata", &ports, prng_next(&self->random), self->now_us);
+    cluster_map_ports ports = {self,       port_link,         port_send,      port_cancel,
+                               port_write, port_batch_number, port_live_slots};
+    self->map = cluster_map_new(&self->settings, "/metadata", &ports, prng_next(&self->random),
+                                self->now_us);
     for (const char *letter = RECORD_LETTERS; *letter; letter++) {
         for (table_entry *entry = table_first(&self->records); entry; entry = table_next(entry)) {
             const stored_record *record = (stored_record *)entry;
@@ -332,13 +332,13 @@ void sim_start_namenode(sim *self)
         tell(self, subject);
     if (!self->map->history.cluster)
         history_found(self->map);
-    atlas_start(self->map);
+    cluster_map_start(self->map);
     self->step_us = 0;
 }
 
 void sim_kill_namenode(sim *self)
 {
-    atlas *dying = self->map;
+    cluster_map *dying = self->map;
     self->map = NULL;
     for (sim_event *event = TAILQ_FIRST(&self->events), *next; event; event = next) {
         next = TAILQ_NEXT(event, link);
@@ -348,7 +348,7 @@ void sim_kill_namenode(sim *self)
             apply(self, event->changes);
         free_event(self, event);
     }
-    atlas_destroy(&dying);
+    cluster_map_destroy(&dying);
 }
 
 void sim_start(sim *self)

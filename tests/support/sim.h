@@ -1,5 +1,5 @@
 /*
- * The NameNode's atlas among simulated DataNodes, with a simulated clock, store and network.
+ * The NameNode's cluster map among simulated DataNodes, with a simulated clock, store and network.
  *
  * Heartbeats, orders, results and journal writes each take a random time, so they overtake one
  * another. A volume has 64 slots, which makes a set of slots one word. The test fails if a slot is
@@ -9,7 +9,7 @@
 #pragma once
 
 #include "nodes/namenode/cluster/clients.h"
-#include "nodes/namenode/cluster/errands.h"
+#include "nodes/namenode/cluster/node_orders.h"
 #include "src/protocol/status.h"
 #include "tests/support/test.h"
 
@@ -74,7 +74,7 @@ struct sim {
     prng random;
     int64_t now_us;
     int64_t delay_max_us;
-    atlas *map; /* NULL while the NameNode is down */
+    cluster_map *map; /* NULL while the NameNode is down */
     int64_t step_us;
     arena memory; /* for results, until the next tick */
 
@@ -93,7 +93,7 @@ struct sim {
         uint64_t fetched_chunks;
         uint64_t compactions;
         uint64_t drops;
-        int64_t atlas_us;   /* real time, spent in steps and heartbeats, */
+        int64_t map_us;     /* real time, spent in steps and heartbeats, */
         int64_t longest_us; /* and the longest of them */
     } counts;
 };

@@ -79,7 +79,7 @@ void sim_fill(sim *self, size_t volumes)
 
 cluster_status sim_status(sim *self)
 {
-    atlas_step(self->map);
+    cluster_map_step(self->map);
     self->step_us = 0;
     cluster_status status;
     overview_take(self->map, &self->memory, &status);
@@ -110,7 +110,7 @@ uint64_t sim_lost_slots(const sim *self, const sim_volume *subject)
 
 bool sim_is_healed(sim *self)
 {
-    const atlas_totals *totals = &self->map->totals;
+    const cluster_map_totals *totals = &self->map->totals;
     if (self->step_us <= self->now_us || totals->short_of_copies || totals->missing ||
         totals->repairing)
         return false;

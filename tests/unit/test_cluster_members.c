@@ -1,5 +1,5 @@
 /* Who may join the cluster, and when the NameNode may believe its own metadata. */
-#include "nodes/namenode/cluster/guests.h"
+#include "nodes/namenode/cluster/nonmembers.h"
 #include "nodes/namenode/cluster/reports.h"
 #include "nodes/namenode/cluster/retirement.h"
 #include "tests/support/sim.h"
@@ -269,15 +269,15 @@ static void broker_is_listed_until_it_leaves(void **state)
     sim *world = sim_begin(state, 1);
     announce_item broker = {bytes_of("broker"), bytes_of("127.0.0.1:1"), false};
     shoal_error error;
-    ASSERT_OK(guests_announce(world->map, &broker, &(public_key){0}, &error), &error);
+    ASSERT_OK(nonmembers_announce(world->map, &broker, &(public_key){0}, &error), &error);
     assert_true(bytes_equal(sim_status(world).nodes.items[2].state, bytes_of("up")));
     sim_run(world, 4000);
     assert_true(bytes_equal(sim_status(world).nodes.items[2].state, bytes_of("down")));
     broker.leaving = true;
-    ASSERT_OK(guests_announce(world->map, &broker, &(public_key){0}, &error), &error);
+    ASSERT_OK(nonmembers_announce(world->map, &broker, &(public_key){0}, &error), &error);
     assert_int_equal(sim_status(world).nodes.count, 2);
     broker.address = bytes_of("nowhere");
-    ASSERT_STATUS(guests_announce(world->map, &broker, &(public_key){0}, &error), SHOAL_INVALID,
+    ASSERT_STATUS(nonmembers_announce(world->map, &broker, &(public_key){0}, &error), SHOAL_INVALID,
                   &error);
 }
 

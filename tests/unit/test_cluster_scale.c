@@ -1,6 +1,6 @@
 /* What the NameNode's work follows, in a large simulated cluster. With FULL=1 that is 500 DataNodes
  * and a million volumes, and the times that it prints are the ones to quote. */
-#include "nodes/namenode/cluster/roster.h"
+#include "nodes/namenode/cluster/members.h"
 #include "nodes/namenode/cluster/tracker.h"
 #include "tests/support/sim.h"
 
@@ -11,13 +11,13 @@
 /* Spread evenly, so that there is nothing to rebalance. */
 static void add_sealed_volume(sim *world, size_t number)
 {
-    atlas *map = world->map;
-    volume *subject = tracker_add_volume(map, atlas_new_id(map), VOLUME_SEALED);
+    cluster_map *map = world->map;
+    volume *subject = tracker_add_volume(map, cluster_map_new_id(map), VOLUME_SEALED);
     size_t first = number % world->node_count;
     size_t stride = 1 + number / world->node_count % (world->node_count / 3);
     for (size_t i = 0; i < 3; i++) {
         sim_node *member = world->nodes[(first + i * stride) % world->node_count];
-        replica *copy = tracker_place_replica(map, subject, roster_find(map, member->id));
+        replica *copy = tracker_place_replica(map, subject, members_find(map, member->id));
         tracker_set_state(map, copy, REPLICA_WHOLE);
         tracker_set_suspect(map, copy, false);
         sim_node_set_held(member, sim_node_add_copy(member, subject->id, copy->id), UINT64_MAX);
@@ -30,14 +30,14 @@ static void add_sealed_volume(sim *world, size_t number)
 static void print_phase(sim *world, const char *name)
 {
     printf("%-28s %8.1f ms in all, %6.1f ms at most at a time, %" PRIu64 " mends\n", name,
-           (double)world->counts.atlas_us / 1000, (double)world->counts.longest_us / 1000,
+           (double)world->counts.map_us / 1000, (double)world->counts.longest_us / 1000,
            world->counts.mends);
     memset(&world->counts, 0, sizeof world->counts);
 }
 
 static bool is_calm(const sim *world)
 {
-    const atlas *map = world->map;
+    const cluster_map *map = world->map;
     return !map->totals.short_of_copies && !map->totals.repairing && TAILQ_EMPTY(&map->touched);
 }
 

@@ -1,11 +1,11 @@
-/* The event loop's timers and tasks, the work pool, the meter and the tempo. */
+/* The event loop's timers and tasks, the work pool, the meter and the wake policy. */
 #include "tests/support/test.h"
 
 #include "src/base/clock.h"
 #include "src/base/random.h"
 #include "src/net/loop.h"
 #include "src/server/meter.h"
-#include "src/server/tempo.h"
+#include "src/server/wake_policy.h"
 #include "src/server/work_pool.h"
 
 enum { COUNT = 2000 };
@@ -120,17 +120,17 @@ static void meter_gives_recent_rates_and_percentiles(void **state)
 }
 
 /* Feeds it `rate` requests a second for `span_ms`, and says whether it then is gentle. */
-static bool is_gentle_after(tempo *pace, int64_t *now_us, size_t rate, int64_t span_ms)
+static bool is_gentle_after(wake_policy *pace, int64_t *now_us, size_t rate, int64_t span_ms)
 {
     for (int64_t step = 0; step < span_ms; step++)
-        tempo_note(pace, *now_us += US_PER_MS, rate / 1000);
+        wake_policy_note(pace, *now_us += US_PER_MS, rate / 1000);
     return pace->gentle;
 }
 
 static void threads_wake_gently_only_while_that_pays(void **state)
 {
     (void)state;
-    tempo pace = {0};
+    wake_policy pace = {0};
     int64_t now_us = 100 * US_PER_S;
     assert_false(is_gentle_after(&pace, &now_us, 3000, 1000));
     assert_true(is_gentle_after(&pace, &now_us, 40000, 250));

@@ -1,7 +1,7 @@
 #include "client/cli/copy/commands.h"
+#include "client/cli/copy/precount.h"
 #include "client/cli/copy/relay.h"
 #include "client/cli/copy/remote_tree.h"
-#include "client/cli/copy/survey.h"
 #include "src/protocol/path.h"
 
 #include <stdlib.h>
@@ -83,7 +83,7 @@ static int run_cp(invocation *call)
     transfer run;
     transfer_begin(&run, call, call->settings);
     transfer_offer_resume(&run, false);
-    survey_remote(&run);
+    precount_remote(&run);
     for (size_t i = 0; i < to.sources && transfer_active(&run); i++)
         copy_operand(&run, call->operands[i], &to, base);
     return transfer_end(&run);

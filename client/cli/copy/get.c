@@ -1,8 +1,8 @@
 #include "client/cli/copy/cat.h"
 #include "client/cli/copy/commands.h"
 #include "client/cli/copy/download.h"
+#include "client/cli/copy/precount.h"
 #include "client/cli/copy/remote_tree.h"
-#include "client/cli/copy/survey.h"
 #include "client/cli/make_path.h"
 #include "src/base/memory.h"
 
@@ -127,7 +127,7 @@ static int run_get(invocation *call)
     self.mask = umask(0);
     transfer_begin(&self.run, call, call->settings);
     transfer_offer_resume(&self.run, false);
-    survey_remote(&self.run);
+    precount_remote(&self.run);
     for (size_t i = 0; i < self.to.sources && !self.is_unusable && transfer_active(&self.run); i++)
         get_operand(&self, call->operands[i]);
     transfer_drain(&self.run);

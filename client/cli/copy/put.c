@@ -1,6 +1,6 @@
 #include "client/cli/copy/commands.h"
+#include "client/cli/copy/precount.h"
 #include "client/cli/copy/remote_tree.h"
-#include "client/cli/copy/survey.h"
 #include "client/cli/copy/upload.h"
 #include "client/cli/copy/walk.h"
 #include "src/base/memory.h"
@@ -167,14 +167,14 @@ static int run_put(invocation *call)
     transfer_begin(&run, call, call->settings);
     if (isatty(STDIN_FILENO) && strcmp(call->operands[0], "-") == 0) /* it is being typed */
         progress_stop(&run.bar);
-    survey counting;
-    survey_local_start(&counting, &run);
+    precount counting;
+    precount_local_start(&counting, &run);
     if (!has_stream) /* what has been read from a pipe cannot be read again */
         transfer_offer_resume(&run, false);
     for (size_t i = 0; i < to.sources && transfer_active(&run); i++)
         put_operand(&run, call->operands[i], &to, base);
     transfer_drain(&run);
-    survey_local_stop(&counting);
+    precount_local_stop(&counting);
     return transfer_end(&run);
 }
 

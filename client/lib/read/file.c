@@ -53,7 +53,8 @@ shoal_status run_list_check(run_list runs, shoal_error *error)
     return SHOAL_OK;
 }
 
-static shoal_status check_lookup(const terms *wanted, const entry_info *info, shoal_error *error)
+static shoal_status check_lookup(const request_args *wanted, const entry_info *info,
+                                 shoal_error *error)
 {
     bytes path = wanted->name.path;
     if (wanted->name.if_version.data && !bytes_equal(wanted->name.if_version, info->version))
@@ -67,7 +68,7 @@ static shoal_status check_lookup(const terms *wanted, const entry_info *info, sh
                      text_quote(path).text, text_quote(info->target).text);
 }
 
-shoal_status file_version_from_lookup(const terms *wanted, const lookup_result *found,
+shoal_status file_version_from_lookup(const request_args *wanted, const lookup_result *found,
                                       arena *memory, file_version *out, shoal_error *error)
 {
     shoal_status status = check_lookup(wanted, &found->info, error);
@@ -83,7 +84,7 @@ shoal_status file_version_from_lookup(const terms *wanted, const lookup_result *
     return SHOAL_OK;
 }
 
-uint64_t file_version_clip(const file_version *self, const terms *wanted, uint64_t *start)
+uint64_t file_version_clip(const file_version *self, const request_args *wanted, uint64_t *start)
 {
     *start = MIN(wanted->offset, self->info.size);
     uint64_t rest = self->info.size - *start;
@@ -108,9 +109,9 @@ shoal_status open_file_for_job(job *self, const lookup_result *found, shoal_erro
 {
     shoal_file *file = open_file_new();
     /* The result must outlast a callback that closes the file, so the job keeps a reference. */
-    self->terms.file = file;
+    self->args.file = file;
     shoal_status status =
-        file_version_from_lookup(&self->terms, found, &file->memory, &file->version, error);
+        file_version_from_lookup(&self->args, found, &file->memory, &file->version, error);
     if (status != SHOAL_OK)
         return status;
     file->version.path = arena_copy(&file->memory, file->version.path);

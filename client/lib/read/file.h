@@ -21,11 +21,11 @@ void info_from_entry(const entry_info *entry, arena *memory, shoal_info *out);
 
 /* Checks a lookup against the request's `if_version` and, unless it is a stat, that it found a
  * file. Then fills `out`, with what it points to in `memory`. */
-shoal_status file_version_from_lookup(const terms *wanted, const lookup_result *found,
+shoal_status file_version_from_lookup(const request_args *wanted, const lookup_result *found,
                                       arena *memory, file_version *out, shoal_error *error);
 
 /* The size of the range that `wanted` asks for, once it is clipped at the end of the file. */
-uint64_t file_version_clip(const file_version *self, const terms *wanted, uint64_t *start);
+uint64_t file_version_clip(const file_version *self, const request_args *wanted, uint64_t *start);
 
 run_list run_list_copy(run_list runs, arena *memory);
 

@@ -189,7 +189,7 @@ static void start_reading(budget_claim *claim)
     read_item first;
     bool borrows =
         job_reports_at_once(&self->job) && next_range(self, &first) && first.length == size;
-    self->out = self->job.terms.buffer;
+    self->out = self->job.args.buffer;
     if (!self->out && !borrows) {
         shoal_error error;
         if (file_bytes_new(size, &self->job.owned, &error) != SHOAL_OK) {
@@ -203,7 +203,7 @@ static void start_reading(budget_claim *claim)
 
 static void plan(get_job *self, const file_version *file)
 {
-    const terms *wanted = &self->job.terms;
+    const request_args *wanted = &self->job.args;
     self->file = file;
     self->runs = file->runs;
     uint64_t size = file_version_clip(file, wanted, &self->start);
@@ -229,12 +229,12 @@ static void on_lookup(query *asked, const void *result, const shoal_error *error
     get_job *self = CONTAINER_OF(asked, get_job, query);
     const lookup_result *found = result;
     shoal_error refusal;
-    if (found && self->job.terms.op == SHOAL_OPEN && found->info.size > self->job.terms.length) {
+    if (found && self->job.args.op == SHOAL_OPEN && found->info.size > self->job.args.length) {
         bool opened = open_file_for_job(&self->job, found, &refusal) == SHOAL_OK;
         job_finish(&self->job, opened ? NULL : &refusal);
         return;
     }
-    if (found && file_version_from_lookup(&self->job.terms, found, &self->job.memory, &self->found,
+    if (found && file_version_from_lookup(&self->job.args, found, &self->job.memory, &self->found,
                                           &refusal) != SHOAL_OK)
         error = &refusal;
     if (error) {
@@ -249,11 +249,11 @@ static void on_lookup(query *asked, const void *result, const shoal_error *error
 static void find_version(job *base)
 {
     get_job *self = CONTAINER_OF(base, get_job, job);
-    if (base->terms.file) {
-        plan(self, &base->terms.file->version);
+    if (base->args.file) {
+        plan(self, &base->args.file->version);
         return;
     }
-    self->item.lookup.path = base->terms.name.path;
+    self->item.lookup.path = base->args.name.path;
     query_send(&self->query, base->client, &op_lookup, &self->item, on_lookup);
 }
 

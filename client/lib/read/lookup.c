@@ -15,7 +15,7 @@ static shoal_status describe(job *self, const lookup_result *found, shoal_error 
 {
     file_version version = {0};
     shoal_status status =
-        file_version_from_lookup(&self->terms, found, &self->memory, &version, error);
+        file_version_from_lookup(&self->args, found, &self->memory, &version, error);
     self->result.info = version.info;
     return status;
 }
@@ -24,8 +24,8 @@ static void on_lookup(query *asked, const void *result, const shoal_error *error
 {
     job *self = &CONTAINER_OF(asked, question_job, query)->job;
     shoal_error refusal;
-    if (result && (self->terms.op == SHOAL_OPEN ? open_file_for_job
-                                                : describe)(self, result, &refusal) != SHOAL_OK)
+    if (result && (self->args.op == SHOAL_OPEN ? open_file_for_job
+                                               : describe)(self, result, &refusal) != SHOAL_OK)
         error = &refusal;
     job_finish(self, error);
 }
@@ -33,7 +33,7 @@ static void on_lookup(query *asked, const void *result, const shoal_error *error
 static void send_lookup(job *base)
 {
     question_job *self = CONTAINER_OF(base, question_job, job);
-    self->item.lookup.path = base->terms.name.path;
+    self->item.lookup.path = base->args.name.path;
     query_send(&self->query, base->client, &op_lookup, &self->item, on_lookup);
 }
 
@@ -74,7 +74,7 @@ static const operation *const listings[] = {
 static void send_list(job *base)
 {
     question_job *self = CONTAINER_OF(base, question_job, job);
-    const terms *wanted = &base->terms;
+    const request_args *wanted = &base->args;
     self->item.list = (list_item){.path = wanted->name.path,
                                   .after = wanted->after,
                                   .limit = wanted->limit,

@@ -32,12 +32,12 @@ static void read_ahead(shoal_reader *self)
         if (!stream_allocate(&self->stream, slot, length))
             return;
         stream_start(&self->stream, slot,
-                     (terms){.op = SHOAL_READ,
-                             .file = self->file,
-                             .offset = self->start + done,
-                             .length = length,
-                             .buffer = slot->buffer,
-                             .timeout_ms = self->stream.terms.timeout_ms});
+                     (request_args){.op = SHOAL_READ,
+                                    .file = self->file,
+                                    .offset = self->start + done,
+                                    .length = length,
+                                    .buffer = slot->buffer,
+                                    .timeout_ms = self->stream.args.timeout_ms});
     }
 }
 
@@ -52,8 +52,8 @@ shoal_status shoal_reader_open(shoal *client, const shoal_request *request, shoa
     if (status != SHOAL_OK)
         return status;
     shoal_reader *self = CONTAINER_OF(base, shoal_reader, stream);
-    base->terms.op = SHOAL_OPEN;
-    job *opened = stream_run(base, base->terms);
+    base->args.op = SHOAL_OPEN;
+    job *opened = stream_run(base, base->args);
     if (!opened) {
         status = error_copy(error, &base->failure);
         stream_close(base);
@@ -61,7 +61,7 @@ shoal_status shoal_reader_open(shoal *client, const shoal_request *request, shoa
     }
     self->file = opened->result.file;
     job_free(opened);
-    self->size = file_version_clip(&self->file->version, &base->terms, &self->start);
+    self->size = file_version_clip(&self->file->version, &base->args, &self->start);
     *reader = self;
     return SHOAL_OK;
 }

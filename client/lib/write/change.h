@@ -73,9 +73,9 @@ void change_log_prepare(change_log *self);
 void change_send(pending_change *self, job *owner, const operation *op, bytes token,
                  change_callback *done);
 
-/* The same for the change that the terms describe, which is not a put or a part. */
-void change_send_terms(pending_change *self, job *owner, const terms *wanted,
-                       change_callback *done);
+/* The same for the change that the arguments describe, which is not a put or a part. */
+void change_send_args(pending_change *self, job *owner, const request_args *wanted,
+                      change_callback *done);
 
 /* Stops the change, and makes `why` its exact outcome. Both accept one that is not in flight. */
 void change_interrupt(pending_change *self, shoal_error *why);

@@ -16,7 +16,7 @@ static const operation *const naming_operations[] = {
 };
 
 /* A version that cannot be read is left absent, and matches no part. */
-static chosen_parts describe_chosen(const terms *wanted, arena *memory)
+static chosen_parts describe_chosen(const request_args *wanted, arena *memory)
 {
     chosen_part *parts = arena_new(memory, wanted->chosen.count * sizeof *parts);
     for (size_t i = 0; i < wanted->chosen.count; i++) {
@@ -29,7 +29,7 @@ static chosen_parts describe_chosen(const terms *wanted, arena *memory)
 }
 
 /* Fills the item, and gives the operation that takes it. */
-static const operation *describe(pending_change *self, const terms *wanted, arena *memory)
+static const operation *describe(pending_change *self, const request_args *wanted, arena *memory)
 {
     const naming *name = &wanted->name;
     bytes upload = bytes_at(wanted->upload, ID_SIZE);
@@ -73,7 +73,8 @@ static const operation *describe(pending_change *self, const terms *wanted, aren
     }
 }
 
-void change_send_terms(pending_change *self, job *owner, const terms *wanted, change_callback *done)
+void change_send_args(pending_change *self, job *owner, const request_args *wanted,
+                      change_callback *done)
 {
     change_send(self, owner, describe(self, wanted, &owner->memory), wanted->token, done);
 }
@@ -98,7 +99,7 @@ static pending_change *change_of(job *base)
 
 static void send_change(job *base)
 {
-    change_send_terms(change_of(base), base, &base->terms, change_finish_job);
+    change_send_args(change_of(base), base, &base->args, change_finish_job);
 }
 
 static void interrupt(job *base, shoal_error *why)

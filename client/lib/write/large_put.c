@@ -15,7 +15,7 @@ struct large_put {
     bool begun;
     upload_parts parts;
     upload_step steps[UPLOAD_WINDOW];
-    terms commit;
+    request_args commit;
     pending_change change;
 };
 
@@ -34,13 +34,13 @@ static void on_step(void *context, const shoal_result *result)
         return;
     }
     if (!self->begun)
-        id_from_text(result->upload, self->job.terms.upload);
+        id_from_text(result->upload, self->job.args.upload);
     self->begun = true;
     advance(self);
 }
 
 /* A step's own timeout is the put's and starts later, so the put's is the one that is met. */
-static void start_step(large_put *self, upload_step *step, terms wanted)
+static void start_step(large_put *self, upload_step *step, request_args wanted)
 {
     step->owner = self;
     step->running = job_new(self->job.client, JOB_INNER, &wanted);
@@ -49,27 +49,27 @@ static void start_step(large_put *self, upload_step *step, terms wanted)
 
 static void advance(large_put *self)
 {
-    const terms *put = &self->job.terms;
+    const request_args *put = &self->job.args;
     bool busy = false;
     for (size_t i = 0; i < UPLOAD_WINDOW; i++) {
         uint64_t offset = self->parts.count * UPLOAD_PART_BYTES;
         if (!self->steps[i].running && offset < put->data.size) {
             bytes data =
                 bytes_slice(put->data, offset, MIN(put->data.size - offset, UPLOAD_PART_BYTES));
-            start_step(self, &self->steps[i], upload_part_terms(put, &self->parts, data));
+            start_step(self, &self->steps[i], upload_part_args(put, &self->parts, data));
         }
         busy |= self->steps[i].running != NULL;
     }
     if (busy)
         return;
-    self->commit = upload_commit_terms(put, &self->parts);
-    change_send_terms(&self->change, &self->job, &self->commit, change_finish_job);
+    self->commit = upload_commit_args(put, &self->parts);
+    change_send_args(&self->change, &self->job, &self->commit, change_finish_job);
 }
 
 static void begin(job *base)
 {
     large_put *self = CONTAINER_OF(base, large_put, job);
-    start_step(self, &self->steps[0], upload_begin_terms(&base->terms));
+    start_step(self, &self->steps[0], upload_begin_args(&base->args));
 }
 
 static void interrupt(job *base, shoal_error *why)
@@ -94,8 +94,8 @@ static void stop(job *base)
     change_stop(&self->change);
     for (size_t i = 0; i < UPLOAD_WINDOW; i++)
         job_abandon(&self->steps[i].running);
-    if (self->begun && upload_needs_abort(&base->terms, base->result.status)) {
-        terms abort = upload_plain_terms(&base->terms, SHOAL_UPLOAD_ABORT);
+    if (self->begun && upload_needs_abort(&base->args, base->result.status)) {
+        request_args abort = upload_plain_args(&base->args, SHOAL_UPLOAD_ABORT);
         job_spawn(job_new(base->client, JOB_INNER, &abort), NULL, NULL);
     }
 }

@@ -214,7 +214,7 @@ static void on_written(rpc_call *call, const void *result, const shoal_error *er
         return;
     end_write(self, written->chunk);
     job_note_progress(self->owner);
-    if (self->write_count > 0 || self->started < self->owner->terms.data.size) {
+    if (self->write_count > 0 || self->started < self->owner->args.data.size) {
         pump(self);
         return;
     }
@@ -224,7 +224,7 @@ static void on_written(rpc_call *call, const void *result, const shoal_error *er
 
 static bool should_forward(const payload *self, const held_lease *from)
 {
-    if (self->direct || self->owner->terms.data.size < FORWARD_FROM_BYTES)
+    if (self->direct || self->owner->args.data.size < FORWARD_FROM_BYTES)
         return false;
     for (size_t i = 0; i < from->replica_count; i++)
         if (rpc_host_state(from->replicas[i]->host) == HOST_DOWN)
@@ -237,7 +237,7 @@ static write_item next_chunk(payload *self)
 {
     const extent *slots = &self->extents[self->extent_count - 1];
     uint64_t left = self->placed - self->started;
-    bytes data = bytes_slice(self->owner->terms.data, self->started, MIN(left, CHUNK_MAX));
+    bytes data = bytes_slice(self->owner->args.data, self->started, MIN(left, CHUNK_MAX));
     uint32_t crc = crc32c_extend(0, data);
     self->crc32c = self->started ? crc32c_join(self->crc32c, crc, data.size) : crc;
     self->started += data.size;
@@ -292,7 +292,7 @@ static void pump(payload *self)
 {
     while (self->write_count < WINDOW_CHUNKS && self->started < self->placed)
         write_chunk(self);
-    uint64_t unplaced = self->owner->terms.data.size - self->placed;
+    uint64_t unplaced = self->owner->args.data.size - self->placed;
     if (self->write_count < WINDOW_CHUNKS && unplaced > 0 && !self->slots.waiting) {
         self->slots.size = unplaced;
         lease_supply_take(&client_of(self)->leases, &self->slots);
@@ -301,7 +301,7 @@ static void pump(payload *self)
 
 void payload_start(payload *self, job *owner, payload_callback *done)
 {
-    size_t chunks = howmany(owner->terms.data.size, CHUNK_MAX);
+    size_t chunks = howmany(owner->args.data.size, CHUNK_MAX);
     self->owner = owner;
     self->done = done;
     self->slots.done = on_slots;

@@ -27,7 +27,7 @@ static void commit_when_ready(put_job *self)
 {
     if (!self->written || !self->has_turn)
         return;
-    const terms *wanted = &self->job.terms;
+    const request_args *wanted = &self->job.args;
     uint32_t crc = self->payload.crc32c;
     if (wanted->crc32c.present && wanted->crc32c.value != crc) {
         shoal_error error;
@@ -67,7 +67,7 @@ static void start_writing(job *base)
 {
     put_job *self = CONTAINER_OF(base, put_job, job);
     change_log_prepare(&base->client->changes);
-    if (base->terms.data.size == 0)
+    if (base->args.data.size == 0)
         self->written = true;
     else
         payload_start(&self->payload, base, on_written);

@@ -2,16 +2,16 @@
 
 #include "src/base/crc32c.h"
 
-terms upload_plain_terms(const terms *put, shoal_op op)
+request_args upload_plain_args(const request_args *put, shoal_op op)
 {
-    terms step = {.op = op, .scope = put->scope, .timeout_ms = put->timeout_ms};
+    request_args step = {.op = op, .scope = put->scope, .timeout_ms = put->timeout_ms};
     memcpy(step.upload, put->upload, ID_SIZE);
     return step;
 }
 
-terms upload_begin_terms(const terms *put)
+request_args upload_begin_args(const request_args *put)
 {
-    terms step = upload_plain_terms(put, SHOAL_UPLOAD_BEGIN);
+    request_args step = upload_plain_args(put, SHOAL_UPLOAD_BEGIN);
     step.name.path = put->name.path;
     step.name.as_object = put->name.as_object;
     step.name.id = put->name.id;
@@ -24,9 +24,9 @@ terms upload_begin_terms(const terms *put)
     return step;
 }
 
-terms upload_part_terms(const terms *put, upload_parts *parts, bytes data)
+request_args upload_part_args(const request_args *put, upload_parts *parts, bytes data)
 {
-    terms step = upload_plain_terms(put, SHOAL_UPLOAD_PART);
+    request_args step = upload_plain_args(put, SHOAL_UPLOAD_PART);
     step.part = ++parts->count;
     step.data = data;
     if (put->token.data)
@@ -34,9 +34,9 @@ terms upload_part_terms(const terms *put, upload_parts *parts, bytes data)
     return step;
 }
 
-terms upload_commit_terms(const terms *put, const upload_parts *parts)
+request_args upload_commit_args(const request_args *put, const upload_parts *parts)
 {
-    terms step = *put;
+    request_args step = *put;
     step.op = SHOAL_UPLOAD_COMMIT;
     step.parts = parts->count;
     /* A repeat has another upload, so the checksum is how the NameNode knows it for the same. */
@@ -46,7 +46,7 @@ terms upload_commit_terms(const terms *put, const upload_parts *parts)
     return step;
 }
 
-bool upload_needs_abort(const terms *put, shoal_status status)
+bool upload_needs_abort(const request_args *put, shoal_status status)
 {
     /* A success under a token may be an earlier put's, which left this upload unused. */
     return status != SHOAL_OK || put->token.data;

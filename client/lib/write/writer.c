@@ -47,7 +47,7 @@ static void on_renewed(void *context, const shoal_result *result)
 static void renew(loop_timer *timer)
 {
     shoal_writer *self = CONTAINER_OF(timer, shoal_writer, renewal);
-    terms wanted = upload_plain_terms(&self->stream.terms, SHOAL_UPLOAD_RENEW);
+    request_args wanted = upload_plain_args(&self->stream.args, SHOAL_UPLOAD_RENEW);
     self->renewing = job_new(self->stream.client, JOB_INNER, &wanted);
     job_spawn(self->renewing, on_renewed, self);
 }
@@ -88,10 +88,10 @@ static stream_slot *next_slot(shoal_writer *self)
 
 static void begin_upload(shoal_writer *self)
 {
-    job *begun = stream_run(&self->stream, upload_begin_terms(&self->stream.terms));
+    job *begun = stream_run(&self->stream, upload_begin_args(&self->stream.args));
     if (!begun)
         return;
-    id_from_text(begun->result.upload, self->stream.terms.upload);
+    id_from_text(begun->result.upload, self->stream.args.upload);
     self->renew_ms =
         (uint32_t)MIN(MAX(begun->upload_idle_ms / RENEWALS_PER_EXPIRY, RENEW_MIN_MS), RENEW_MAX_MS);
     job_free(begun);
@@ -113,7 +113,7 @@ static void send_part(shoal_writer *self)
         begin_upload(self);
     stream_slot *slot = next_slot(self);
     bytes data = bytes_at(slot->buffer, self->filled);
-    stream_start(&self->stream, slot, upload_part_terms(&self->stream.terms, &self->parts, data));
+    stream_start(&self->stream, slot, upload_part_args(&self->stream.args, &self->parts, data));
     self->filled = 0;
     await_part(self, next_slot(self));
 }
@@ -149,13 +149,13 @@ shoal_status shoal_writer_set_attributes(shoal_writer *writer, const shoal_attri
                              .path = "/",
                              .attributes = attributes,
                              .attribute_count = count};
-    terms_scratch scratch;
-    terms given;
-    shoal_status status = terms_parse(&request, &scratch, &given, error);
+    request_args_scratch scratch;
+    request_args given;
+    shoal_status status = request_args_parse(&request, &scratch, &given, error);
     if (status != SHOAL_OK)
         return status;
-    terms_keep(&given, &writer->stream.memory);
-    writer->stream.terms.name.attributes = given.name.attributes;
+    request_args_keep(&given, &writer->stream.memory);
+    writer->stream.args.name.attributes = given.name.attributes;
     return SHOAL_OK;
 }
 
@@ -170,7 +170,7 @@ static void ignore_result(void *context, const shoal_result *result)
 static void close_and_abort(shoal_writer *self)
 {
     shoal *client = self->stream.client;
-    terms wanted = upload_plain_terms(&self->stream.terms, SHOAL_UPLOAD_ABORT);
+    request_args wanted = upload_plain_args(&self->stream.args, SHOAL_UPLOAD_ABORT);
     wanted.timeout_ms =
         MIN(wanted.timeout_ms ? wanted.timeout_ms : client->timeout_ms, ABORT_TIMEOUT_MS);
     bool begun = self->begun;
@@ -188,7 +188,7 @@ static void close_and_abort(shoal_writer *self)
 
 static job *commit(shoal_writer *self)
 {
-    terms wanted = self->stream.terms;
+    request_args wanted = self->stream.args;
     if (!self->begun) {
         wanted.data = bytes_at(next_slot(self)->buffer, self->filled);
         return stream_run(&self->stream, wanted);
@@ -196,7 +196,7 @@ static job *commit(shoal_writer *self)
     send_part(self);
     for (size_t i = 0; i < STREAM_SLOTS; i++)
         await_part(self, &self->stream.slots[i]);
-    return stream_run(&self->stream, upload_commit_terms(&wanted, &self->parts));
+    return stream_run(&self->stream, upload_commit_args(&wanted, &self->parts));
 }
 
 shoal_status shoal_writer_commit(shoal_writer **writer, shoal_info *info, shoal_error *error)
@@ -213,7 +213,7 @@ shoal_status shoal_writer_commit(shoal_writer **writer, shoal_info *info, shoal_
         job_free(committed);
         status = stream_check(&self->stream, error);
     }
-    if (upload_needs_abort(&self->stream.terms, status))
+    if (upload_needs_abort(&self->stream.args, status))
         close_and_abort(self);
     else
         stream_close(&self->stream);

@@ -3,8 +3,8 @@
  * only then removes the old one. Either generation holds every live slot, so a crash at any point
  * is safe, and reads use the old one until the catalog has the new.
  */
+#include "nodes/datanode/folder_monitor.h"
 #include "nodes/datanode/holdings.h"
-#include "nodes/datanode/keeper.h"
 #include "nodes/datanode/mend/job.h"
 #include "src/base/bitmap.h"
 #include "src/base/log.h"
@@ -73,7 +73,7 @@ static shoal_status rewrite(mend_job *self, shoal_error *error)
     if (status == SHOAL_OK && !catalog_replace(self->node->catalog, old, next))
         status = error_set(error, SHOAL_NOT_FOUND, "the replica has gone while it was compacted");
     if (status != SHOAL_OK) {
-        keeper_suspect(old->folder->keeper, status);
+        folder_monitor_suspect(old->folder->monitor, status);
         if (!may_be_published || !has_left_with_its_folder(old))
             (void)replica_remove(&next->replica, NULL);
         catalog_destroy_holding(&next);
@@ -92,7 +92,7 @@ shoal_status mend_job_compact(mend_job *self, shoal_error *error)
     folder *home = self->held->folder;
     pthread_mutex_lock(&home->compacting);
     catalog_tidy(self->node->catalog, home);
-    shoal_status status = keeper_remember(home->keeper, error);
+    shoal_status status = folder_monitor_remember(home->monitor, error);
     if (status == SHOAL_OK)
         status = folder_require_room(home, size, true, error);
     if (status == SHOAL_OK)

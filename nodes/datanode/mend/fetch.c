@@ -2,9 +2,9 @@
  * Both ends of a fetch. The source sends chunks in the order of its file, megabytes at a time, so
  * the speed does not depend on their size. The next reply is on its way while one is written.
  */
-#include "nodes/datanode/courier.h"
 #include "nodes/datanode/holdings.h"
 #include "nodes/datanode/mend/job.h"
+#include "nodes/datanode/peer_caller.h"
 #include "src/base/bitmap.h"
 #include "src/base/clock.h"
 #include "src/base/log.h"
@@ -79,7 +79,7 @@ void serve_fetch(void *context, call *incoming)
 
 /* ---- The replica being mended ---------------------------------------------------------------- */
 
-/* A reply, copied out of the courier's hands. */
+/* A reply, copied out of the peer caller's hands. */
 typedef struct {
     shoal_error failure;
     buffer records;
@@ -89,7 +89,7 @@ typedef struct {
 } delivery;
 
 typedef struct {
-    errand errand;
+    peer_call call;
     fetch_item item;
     buffer unasked; /* a bitmap of what the source has said nothing about yet */
     delivery *into;
@@ -130,9 +130,9 @@ static shoal_status unpack(fetcher *self, const fetch_result *reply, delivery *o
     return SHOAL_OK;
 }
 
-static void on_reply(errand *work, const void *result, const shoal_error *error)
+static void on_reply(peer_call *work, const void *result, const shoal_error *error)
 {
-    fetcher *self = CONTAINER_OF(work, fetcher, errand);
+    fetcher *self = CONTAINER_OF(work, fetcher, call);
     delivery *out = self->into;
     out->records.size = out->data.size = out->slot_count = 0;
     out->failure.status = result ? unpack(self, result, out) : error_copy(&out->failure, error);
@@ -142,7 +142,7 @@ static void on_reply(errand *work, const void *result, const shoal_error *error)
 static void ask(mend_job *job, fetcher *self, delivery *into)
 {
     self->into = into;
-    courier_send(job->node->courier, &self->errand);
+    peer_caller_send(job->node->peer_caller, &self->call);
 }
 
 static void await_reply(mend_job *job, fetcher *self)
@@ -194,7 +194,7 @@ static void note_failure(mend_job *job, peer source, const shoal_error *failure)
 /* Fails only for a fault on this side. */
 static shoal_status fetch_from(mend_job *job, peer source, shoal_error *error)
 {
-    fetcher self = {.errand = {source, &op_fetch, &self.item, PATIENCE_US, .done = on_reply}};
+    fetcher self = {.call = {source, &op_fetch, &self.item, PATIENCE_US, .done = on_reply}};
     buffer_append(&self.unasked, buffer_bytes(&job->lacking));
     self.item = (fetch_item){job->item->order.volume, buffer_bytes(&self.unasked),
                              job->item->order.replica};

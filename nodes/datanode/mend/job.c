@@ -1,6 +1,6 @@
 #include "nodes/datanode/mend/job.h"
 
-#include "nodes/datanode/keeper.h"
+#include "nodes/datanode/folder_monitor.h"
 #include "src/base/clock.h"
 
 #include <unistd.h>
@@ -43,7 +43,7 @@ shoal_status mend_job_append(holding *into, const record *records, size_t count,
     else if (status == SHOAL_OK)
         disk_advise(&copy->file, DISK_WILL_SYNC, start, size);
     pthread_mutex_unlock(&copy->write_lock);
-    keeper_suspect(into->folder->keeper, status);
+    folder_monitor_suspect(into->folder->monitor, status);
     return status;
 }
 
@@ -53,6 +53,6 @@ shoal_status mend_job_commit(holding *into, shoal_error *error)
     shoal_status status = replica_commit(&into->replica, error);
     replica_settle(&into->replica);
     pthread_mutex_unlock(&into->replica.write_lock);
-    keeper_suspect(into->folder->keeper, status);
+    folder_monitor_suspect(into->folder->monitor, status);
     return status;
 }

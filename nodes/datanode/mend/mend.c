@@ -1,6 +1,6 @@
 /* The mend order: check what is here, fetch what is not, and then perhaps compact. */
+#include "nodes/datanode/folder_monitor.h"
 #include "nodes/datanode/holdings.h"
-#include "nodes/datanode/keeper.h"
 #include "nodes/datanode/mend/job.h"
 #include "src/base/bitmap.h"
 #include "src/base/clock.h"
@@ -63,7 +63,7 @@ static shoal_status verify(mend_job *self, bytes slots, shoal_error *error)
     }
     if (bad_count > 0) {
         log_warning("%s has damaged chunks: %zu", copy->file.name, bad_count);
-        keeper_suspect(self->held->folder->keeper, SHOAL_IO);
+        folder_monitor_suspect(self->held->folder->monitor, SHOAL_IO);
     }
     replica_batch_free(&batch);
     buffer_free(&wanted);

@@ -1,6 +1,6 @@
 /* The operations on mirror files. They have a thread of their own, and so take turns. */
-#include "nodes/datanode/keeper.h"
-#include "nodes/datanode/mirror/shelf.h"
+#include "nodes/datanode/folder_monitor.h"
+#include "nodes/datanode/mirror/mirror_folder.h"
 
 #include <inttypes.h>
 
@@ -13,7 +13,7 @@ static shoal_status find_home(datanode *node, uint64_t id, folder **out, shoal_e
 {
     EACH_SERVING_FOLDER (home, node) {
         *out = home;
-        if (shelf_has(home->disk, id))
+        if (mirror_folder_has(home->disk, id))
             return SHOAL_OK;
     }
     return error_set(error, SHOAL_NOT_FOUND, "there is no mirror file %016" PRIx64, id);
@@ -37,11 +37,11 @@ static number_list ids_in(const buffer *ids)
 static bool list_folder(folder *home, arena *memory, mirror_file *files, size_t *count)
 {
     buffer found = {0};
-    bool whole = shelf_list(home->disk, &found, NULL) == SHOAL_OK;
+    bool whole = mirror_folder_list(home->disk, &found, NULL) == SHOAL_OK;
     number_list ids = ids_in(&found);
     for (size_t i = 0; i < ids.count; i++) {
-        if (*count < MIRROR_FILES_MAX &&
-            shelf_examine(home->disk, ids.items[i], memory, &files[*count], NULL) == SHOAL_OK)
+        if (*count < MIRROR_FILES_MAX && mirror_folder_examine(home->disk, ids.items[i], memory,
+                                                               &files[*count], NULL) == SHOAL_OK)
             ++*count;
         else
             whole = false;
@@ -72,7 +72,7 @@ static shoal_status read_file(datanode *node, call *incoming, const mirror_read_
         return status;
     uint8_t *room = call_data_room(incoming, item->size_bytes);
     out->data = bytes_at(room, item->size_bytes);
-    return shelf_read(home->disk, item->file, item->offset, room, item->size_bytes, error);
+    return mirror_folder_read(home->disk, item->file, item->offset, room, item->size_bytes, error);
 }
 
 static shoal_status append_frame(datanode *node, const mirror_append_item *item, arena *memory,
@@ -90,11 +90,11 @@ static shoal_status append_frame(datanode *node, const mirror_append_item *item,
                                    : find_home(node, item->file, &home, error);
     if (status != SHOAL_OK)
         return status;
-    status = shelf_append(home->disk, item->file, item->offset, item->frame, error);
-    keeper_suspect(home->keeper, status);
+    status = mirror_folder_append(home->disk, item->file, item->offset, item->frame, error);
+    folder_monitor_suspect(home->monitor, status);
     home->mirror_reserve_bytes = item->reserve_bytes;
     if (status == SHOAL_OK && folder_free_bytes(home) > 0)
-        shelf_keep_spare(home->disk);
+        mirror_folder_keep_spare(home->disk);
     return status;
 }
 
@@ -109,14 +109,14 @@ static bool is_among(number_list ids, uint64_t id)
 static shoal_status tidy_folder(folder *home, number_list wanted, shoal_error *error)
 {
     buffer found = {0};
-    shoal_status status = shelf_list(home->disk, &found, error);
+    shoal_status status = mirror_folder_list(home->disk, &found, error);
     number_list ids = ids_in(&found);
     size_t kept = 0;
     for (size_t i = 0; i < ids.count && status == SHOAL_OK; i++) {
         if (is_among(wanted, ids.items[i]))
             kept++;
-        else if ((status = keeper_remember(home->keeper, error)) == SHOAL_OK)
-            status = shelf_remove(home->disk, ids.items[i], error);
+        else if ((status = folder_monitor_remember(home->monitor, error)) == SHOAL_OK)
+            status = mirror_folder_remove(home->disk, ids.items[i], error);
     }
     if (status == SHOAL_OK && kept == 0)
         home->mirror_reserve_bytes = 0;

@@ -1,8 +1,8 @@
 #include "nodes/namenode/cluster/audit.h"
 
-#include "nodes/namenode/cluster/errands.h"
-#include "nodes/namenode/cluster/intakes.h"
 #include "nodes/namenode/cluster/listing.h"
+#include "nodes/namenode/cluster/node_orders.h"
+#include "nodes/namenode/cluster/open_volumes.h"
 #include "nodes/namenode/cluster/tracker.h"
 
 #include <stdlib.h>
@@ -30,14 +30,14 @@ typedef struct {
     int64_t asked_us;
 } audit;
 
-static void discard(atlas *map, audit *self)
+static void discard(cluster_map *map, audit *self)
 {
     table_remove(&map->audits, &self->entry);
     buffer_free(&self->pending);
     free(self);
 }
 
-void audit_expire(atlas *map, int64_t now_us)
+void audit_expire(cluster_map *map, int64_t now_us)
 {
     for (table_entry *entry = table_first(&map->audits), *next; entry; entry = next) {
         next = table_next(entry);
@@ -47,7 +47,7 @@ void audit_expire(atlas *map, int64_t now_us)
     }
 }
 
-static shoal_status find_audit(atlas *map, uint64_t id, audit **out, shoal_error *error)
+static shoal_status find_audit(cluster_map *map, uint64_t id, audit **out, shoal_error *error)
 {
     table_entry *entry = table_find(&map->audits, table_key(&id));
     if (!entry)
@@ -57,7 +57,7 @@ static shoal_status find_audit(atlas *map, uint64_t id, audit **out, shoal_error
     return SHOAL_OK;
 }
 
-static shoal_status new_audit(atlas *map, audit **out, shoal_error *error)
+static shoal_status new_audit(cluster_map *map, audit **out, shoal_error *error)
 {
     for (table_entry *entry = table_first(&map->audits); table_count(&map->audits) == AUDITS_MAX;
          entry = table_next(entry)) {
@@ -70,18 +70,18 @@ static shoal_status new_audit(atlas *map, audit **out, shoal_error *error)
         }
     }
     audit *self = memory_new(sizeof *self);
-    self->progress.check = atlas_new_id(map);
+    self->progress.check = cluster_map_new_id(map);
     self->asked_us = map->now_us;
     table_add(&map->audits, &self->entry, table_key(&self->progress.check));
     *out = self;
     return SHOAL_OK;
 }
 
-static void include(atlas *map, audit *self, volume *subject)
+static void include(cluster_map *map, audit *self, volume *subject)
 {
     if (!subject || !subject->live.slots)
         return;
-    intakes_seal(map, subject);
+    open_volumes_seal(map, subject);
     EACH_REPLICA (copy, subject) {
         copy->verify = VERIFY_NOW;
         copy->retry_us = 0;
@@ -96,7 +96,7 @@ static void include(atlas *map, audit *self, volume *subject)
     self->progress.bytes_left += item.bytes;
 }
 
-shoal_status audit_begin(atlas *map, const check_item *item, check_progress *out,
+shoal_status audit_begin(cluster_map *map, const check_item *item, check_progress *out,
                          shoal_error *error)
 {
     if (item->volumes.count > CHECK_VOLUMES_MAX)
@@ -118,24 +118,24 @@ shoal_status audit_begin(atlas *map, const check_item *item, check_progress *out
     return SHOAL_OK;
 }
 
-static bool is_awaited(const atlas *map, const replica *copy, const survey *found)
+static bool is_awaited(const cluster_map *map, const replica *copy, const volume_health *found)
 {
-    if (!copy->listed || copy->failures >= ERRAND_FAILURES_STUCK)
+    if (!copy->listed || copy->failures >= ORDER_FAILURES_STUCK)
         return false;
     if (!copy->node->up)
         return copy->node->late && map->now_us < map->settling_until_us;
     if (copy->state == REPLICA_ABSENT)
         return found->readable && listing_can_fill(copy);
     return copy->verify == VERIFY_NOW || copy->state == REPLICA_UNCHECKED ||
-           (copy->errand && copy->errand->verify == VERIFY_NOW);
+           (copy->order && copy->order->verify == VERIFY_NOW);
 }
 
 /* False if there is still work to wait for. */
-static bool tally(atlas *map, check_progress *progress, const pending_volume *item)
+static bool tally(cluster_map *map, check_progress *progress, const pending_volume *item)
 {
     const volume *subject = tracker_find(map, item->volume);
     if (subject && subject->live.slots) {
-        survey found = survey_take(subject);
+        volume_health found = volume_health_of(subject);
         EACH_REPLICA (copy, subject)
             if (is_awaited(map, copy, &found))
                 return false;
@@ -151,7 +151,7 @@ static bool tally(atlas *map, check_progress *progress, const pending_volume *it
     return true;
 }
 
-shoal_status audit_progress(atlas *map, uint64_t id, check_progress *out, shoal_error *error)
+shoal_status audit_progress(cluster_map *map, uint64_t id, check_progress *out, shoal_error *error)
 {
     audit *self;
     shoal_status status = find_audit(map, id, &self, error);
@@ -184,7 +184,7 @@ static int by_value(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-static number_list missing_after(const atlas *map, uint64_t after, arena *memory)
+static number_list missing_after(const cluster_map *map, uint64_t after, arena *memory)
 {
     uint64_t *ids = arena_new(memory, (map->totals.missing + 1) * sizeof *ids);
     size_t count = 0;
@@ -208,7 +208,7 @@ static bool has_offline_copy(const volume *subject)
     return false;
 }
 
-shoal_status audit_lost(atlas *map, const lost_item *item, arena *memory, lost_result *out,
+shoal_status audit_lost(cluster_map *map, const lost_item *item, arena *memory, lost_result *out,
                         shoal_error *error)
 {
     number_list ids = missing_after(map, item->after, memory);
@@ -222,7 +222,7 @@ shoal_status audit_lost(atlas *map, const lost_item *item, arena *memory, lost_r
         }
         const volume *subject = tracker_find(map, ids.items[i]);
         bytes slots;
-        shoal_status status = survey_lost_slots(map, subject, memory, &slots, error);
+        shoal_status status = volume_health_lost_slots(map, subject, memory, &slots, error);
         if (status != SHOAL_OK)
             return status;
         reply_bytes += slots.size;

@@ -1,9 +1,9 @@
 #include "nodes/namenode/cluster/balance.h"
 
+#include "nodes/namenode/cluster/members.h"
 #include "nodes/namenode/cluster/placement.h"
-#include "nodes/namenode/cluster/roster.h"
-#include "nodes/namenode/cluster/survey.h"
 #include "nodes/namenode/cluster/tracker.h"
+#include "nodes/namenode/cluster/volume_health.h"
 
 #include <stdlib.h>
 
@@ -17,12 +17,12 @@ enum {
 /* A node is left alone once it has this much of the average load. */
 #define FAIR_SHARE 0.9
 
-static bool is_worth_moving(const atlas *map, const replica *copy, const node *target)
+static bool is_worth_moving(const cluster_map *map, const replica *copy, const node *target)
 {
     const volume *subject = copy->volume;
-    survey found = survey_take(subject);
+    volume_health found = volume_health_of(subject);
     if (subject->state != VOLUME_SEALED || !subject->live.slots || !copy->listed ||
-        found.keepers != map->settings->replicas || found.listed != found.keepers ||
+        found.staying != map->settings->replicas || found.listed != found.staying ||
         placement_room(target) <= subject->live.bytes + PLACEMENT_ROOM_MIN)
         return false;
 
@@ -39,7 +39,7 @@ static bool is_worth_moving(const atlas *map, const replica *copy, const node *t
            placement_load(target, size_bytes) <= placement_load(copy->node, -size_bytes / 2);
 }
 
-static bool move_one(atlas *map, node *source, node *target)
+static bool move_one(cluster_map *map, node *source, node *target)
 {
     for (size_t i = 0; i < MIN(source->replica_count, VOLUMES_PER_SOURCE); i++) {
         /* To the back, so that the next round looks at others. */
@@ -69,7 +69,7 @@ static int by_load(const void *a, const void *b)
 }
 
 /* `ranking[rank]` is the target. The fullest node is tried first, then any that is fuller. */
-static void feed(atlas *map, const ranked_node *ranking, size_t count, size_t rank)
+static void feed(cluster_map *map, const ranked_node *ranking, size_t count, size_t rank)
 {
     node *target = ranking[rank].member;
     for (size_t i = 0; i < SOURCES_PER_TARGET && target->arriving_count < ARRIVING_MAX; i++) {
@@ -78,7 +78,7 @@ static void feed(atlas *map, const ranked_node *ranking, size_t count, size_t ra
     }
 }
 
-void balance_round(atlas *map)
+void balance_round(cluster_map *map)
 {
     map->balance_us = map->now_us + us_of_ms(map->settings->tidy_after_ms);
     if (map->late_count)

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "nodes/namenode/cluster/atlas.h"
+#include "nodes/namenode/cluster/cluster_map.h"
 
 /* Starts a few moves, and sets `balance_us`. It looks at a bounded number of volumes. */
-void balance_round(atlas *map);
+void balance_round(cluster_map *map);

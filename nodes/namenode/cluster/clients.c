@@ -1,8 +1,8 @@
 #include "nodes/namenode/cluster/clients.h"
 
-#include "nodes/namenode/cluster/errands.h"
-#include "nodes/namenode/cluster/intakes.h"
-#include "nodes/namenode/cluster/roster.h"
+#include "nodes/namenode/cluster/members.h"
+#include "nodes/namenode/cluster/node_orders.h"
+#include "nodes/namenode/cluster/open_volumes.h"
 #include "nodes/namenode/cluster/tracker.h"
 #include "src/base/bitmap.h"
 
@@ -17,7 +17,7 @@ enum { LEASES_PER_VOLUME_MIN = 4 };
 
 /* ---- Hints ----------------------------------------------------------------------------------- */
 
-static node *up_node_at(const atlas *map, bytes address)
+static node *up_node_at(const cluster_map *map, bytes address)
 {
     EACH_NODE (member, map)
         if (member->up && bytes_equal(bytes_of(member->address), address))
@@ -25,30 +25,30 @@ static node *up_node_at(const atlas *map, bytes address)
     return NULL;
 }
 
-static void look_into_failures(atlas *map, const lease_item *item)
+static void look_into_failures(cluster_map *map, const lease_item *item)
 {
     for (size_t i = 0; i < MIN(item->avoid_volumes.count, LISTED_MAX); i++) {
         volume *subject = tracker_find(map, item->avoid_volumes.items[i]);
-        if (!subject || !subject->intake)
+        if (!subject || !subject->while_open)
             continue;
-        intakes_retire(map, subject);
+        open_volumes_retire(map, subject);
         EACH_REPLICA (copy, subject)
-            errands_probe(map, copy->node);
+            node_orders_probe(map, copy->node);
     }
 }
 
 /* Once a volume is sealed we know what went wrong with it. */
-static bool names_an_open_volume(const atlas *map, const lease_item *item)
+static bool names_an_open_volume(const cluster_map *map, const lease_item *item)
 {
     for (size_t i = 0; i < MIN(item->avoid_volumes.count, LISTED_MAX); i++) {
         const volume *subject = tracker_find(map, item->avoid_volumes.items[i]);
-        if (subject && subject->intake)
+        if (subject && subject->while_open)
             return true;
     }
     return false;
 }
 
-static node_set nodes_to_avoid(const atlas *map, const lease_item *item)
+static node_set nodes_to_avoid(const cluster_map *map, const lease_item *item)
 {
     node_set avoid = {0};
     bool is_news = names_an_open_volume(map, item);
@@ -58,7 +58,7 @@ static node_set nodes_to_avoid(const atlas *map, const lease_item *item)
         if (!member || (!is_news && map->now_us < member->up_since_us + GRUDGE_US))
             continue;
         node_set_add(&avoid, member);
-        if (intakes_width(map, &avoid) < map->settings->min_replicas)
+        if (open_volumes_width(map, &avoid) < map->settings->min_replicas)
             avoid.count--;
     }
     return avoid;
@@ -72,11 +72,11 @@ typedef struct {
     uint64_t least_bytes;
 } lease_need;
 
-static bool suits(const intake *candidate, const lease_need *need)
+static bool suits(const open_volume *candidate, const lease_need *need)
 {
     const volume *subject = candidate->volume;
     if (subject->state > VOLUME_OPEN || candidate->width < need->width ||
-        !intakes_is_sound(subject))
+        !open_volumes_is_sound(subject))
         return false;
     EACH_REPLICA (copy, subject)
         if (node_set_has(&need->avoid, copy->node))
@@ -85,27 +85,27 @@ static bool suits(const intake *candidate, const lease_need *need)
 }
 
 /* One of the oldest that suit, so that those opened ahead of need stay fresh. */
-static intake *choose_intake(atlas *map, const lease_need *need, bool *on_its_way)
+static open_volume *choose_open_volume(cluster_map *map, const lease_need *need, bool *on_its_way)
 {
-    intake *chosen = NULL;
-    size_t wanted = intakes_wanted(map);
+    open_volume *chosen = NULL;
+    size_t wanted = open_volumes_wanted(map);
     size_t seen = 0;
-    intake *each;
-    TAILQ_FOREACH (each, &map->intakes, link) {
+    open_volume *each;
+    TAILQ_FOREACH (each, &map->open_volumes, link) {
         if (!suits(each, need))
             continue;
         if (each->volume->state == VOLUME_OPENING)
             *on_its_way = true;
         else if (each->granted_slots == each->slots ||
                  each->size_bytes - each->granted_bytes < need->least_bytes)
-            intakes_retire(map, each->volume);
+            open_volumes_retire(map, each->volume);
         else if (seen < wanted && prng_below(&map->random, ++seen) == 0)
             chosen = each;
     }
     return chosen;
 }
 
-static void grant(atlas *map, intake *source, const lease_item *item, arena *memory,
+static void grant(cluster_map *map, open_volume *source, const lease_item *item, arena *memory,
                   lease_result *out)
 {
     uint64_t most_bytes = MAX(source->size_bytes / LEASES_PER_VOLUME_MIN, CHUNK_MAX);
@@ -120,9 +120,9 @@ static void grant(atlas *map, intake *source, const lease_item *item, arena *mem
     };
     source->granted_slots += terms.slot_count;
     source->granted_bytes += terms.budget_bytes;
-    intakes_extend(map, source);
+    open_volumes_extend(map, source);
     tracker_touch(map, source->volume);
-    map->intakes_stale = true;
+    map->open_volumes_stale = true;
 
     uint8_t *token = arena_new(memory, LEASE_TOKEN_SIZE);
     lease_sign(&terms, &map->history.lease_key, token);
@@ -132,10 +132,10 @@ static void grant(atlas *map, intake *source, const lease_item *item, arena *mem
                           .slots = terms.slot_count,
                           .bytes = terms.budget_bytes,
                           .valid_ms = map->settings->lease_ms,
-                          .replicas = errands_listed_peers(source->volume, memory)};
+                          .replicas = node_orders_listed_peers(source->volume, memory)};
 }
 
-static shoal_status explain_lack(const atlas *map, shoal_error *error)
+static shoal_status explain_lack(const cluster_map *map, shoal_error *error)
 {
     uint64_t usable = 0;
     uint64_t roomy = 0;
@@ -158,25 +158,25 @@ static shoal_status explain_lack(const atlas *map, shoal_error *error)
                      "the DataNodes have failed to open a volume: see their logs");
 }
 
-static shoal_status explain_journal(const atlas *map, shoal_error *error)
+static shoal_status explain_journal(const cluster_map *map, shoal_error *error)
 {
     const shoal_error *failure = &map->log.failure;
     return error_set(error, failure->status == SHOAL_NO_SPACE ? SHOAL_NO_SPACE : SHOAL_UNAVAILABLE,
                      "the NameNode cannot write its journal: %s", failure->message);
 }
 
-static shoal_status find_intake(atlas *map, const lease_item *item, bool fussy, intake **out,
-                                shoal_error *error)
+static shoal_status find_open_volume(cluster_map *map, const lease_item *item, bool fussy,
+                                     open_volume **out, shoal_error *error)
 {
     const cluster_settings *settings = map->settings;
     lease_need need = {nodes_to_avoid(map, item), 0, MIN(MAX(item->bytes, 1), CHUNK_MAX)};
-    uint32_t possible = intakes_width(map, &need.avoid);
+    uint32_t possible = open_volumes_width(map, &need.avoid);
     bool holding_out =
-        fussy && possible < settings->replicas && !need.avoid.count && roster_is_settling(map);
+        fussy && possible < settings->replicas && !need.avoid.count && members_is_settling(map);
     need.width = holding_out ? (uint32_t)settings->replicas : fussy ? possible : 0;
 
     bool on_its_way = false;
-    *out = choose_intake(map, &need, &on_its_way);
+    *out = choose_open_volume(map, &need, &on_its_way);
     if (*out)
         return SHOAL_OK;
     if (map->log.failure.status != SHOAL_OK)
@@ -185,14 +185,14 @@ static shoal_status find_intake(atlas *map, const lease_item *item, bool fussy, 
         return SHOAL_BUSY;
     if (possible < settings->min_replicas)
         return explain_lack(map, error);
-    intake *opened = intakes_open(map, &need.avoid);
+    open_volume *opened = open_volumes_open(map, &need.avoid);
     if (need.avoid.count)
         opened->spared_until_us = map->now_us + us_of_ms(settings->lease_ms);
     return SHOAL_BUSY;
 }
 
-shoal_status clients_lease(atlas *map, const lease_item *item, int64_t asked_us, arena *memory,
-                           lease_result *out, shoal_error *error)
+shoal_status clients_lease(cluster_map *map, const lease_item *item, int64_t asked_us,
+                           arena *memory, lease_result *out, shoal_error *error)
 {
     shoal_status status = history_require_trust(&map->history, error);
     if (status != SHOAL_OK)
@@ -200,8 +200,8 @@ shoal_status clients_lease(atlas *map, const lease_item *item, int64_t asked_us,
     int64_t waited_us = map->now_us - asked_us;
     if (waited_us == 0)
         look_into_failures(map, item);
-    intake *source;
-    status = find_intake(map, item, waited_us < FUSSY_US, &source, error);
+    open_volume *source;
+    status = find_open_volume(map, item, waited_us < FUSSY_US, &source, error);
     if (status == SHOAL_OK)
         grant(map, source, item, memory, out);
     if (status == SHOAL_BUSY && waited_us >= WAIT_MAX_US)
@@ -209,7 +209,7 @@ shoal_status clients_lease(atlas *map, const lease_item *item, int64_t asked_us,
     return status;
 }
 
-shoal_status clients_write_copies(const atlas *map, uint32_t *copies, shoal_error *error)
+shoal_status clients_write_copies(const cluster_map *map, uint32_t *copies, shoal_error *error)
 {
     *copies = 0;
     shoal_status status = history_require_trust(&map->history, error);
@@ -217,11 +217,11 @@ shoal_status clients_write_copies(const atlas *map, uint32_t *copies, shoal_erro
         return status;
     if (map->log.failure.status != SHOAL_OK)
         return explain_journal(map, error);
-    uint32_t width = intakes_width(map, NULL);
+    uint32_t width = open_volumes_width(map, NULL);
     if (width >= map->settings->min_replicas)
         *copies = width;
-    const intake *each;
-    TAILQ_FOREACH (each, &map->intakes, link)
+    const open_volume *each;
+    TAILQ_FOREACH (each, &map->open_volumes, link)
         if (suits(each, &(lease_need){.width = *copies}))
             *copies = each->width;
     return *copies ? SHOAL_OK : explain_lack(map, error);
@@ -229,8 +229,8 @@ shoal_status clients_write_copies(const atlas *map, uint32_t *copies, shoal_erro
 
 /* ---- Reads ----------------------------------------------------------------------------------- */
 
-shoal_status clients_locate(atlas *map, const locate_item *item, arena *memory, locate_result *out,
-                            shoal_error *error)
+shoal_status clients_locate(cluster_map *map, const locate_item *item, arena *memory,
+                            locate_result *out, shoal_error *error)
 {
     shoal_status status = history_require_trust(&map->history, error);
     if (status != SHOAL_OK)
@@ -258,7 +258,7 @@ shoal_status clients_locate(atlas *map, const locate_item *item, arena *memory, 
     return SHOAL_OK;
 }
 
-void clients_complain(atlas *map, const complain_item *item)
+void clients_complain(cluster_map *map, const complain_item *item)
 {
     volume *subject = tracker_find(map, item->volume);
     if (!subject)
@@ -269,7 +269,7 @@ void clients_complain(atlas *map, const complain_item *item)
             continue;
         /* However many clients complain, it is read only so often. */
         copy->verify = VERIFY_NOW;
-        int64_t read_us = copy->errand ? map->now_us : copy->verified_us;
+        int64_t read_us = copy->order ? map->now_us : copy->verified_us;
         copy->retry_us =
             MIN(MAX(copy->retry_us, read_us + COMPLAINT_GAP_US), map->now_us + COMPLAINT_GAP_US);
         tracker_touch(map, subject);

@@ -1,6 +1,6 @@
 #include "nodes/namenode/cluster/edge.h"
-#include "nodes/namenode/cluster/errands.h"
-#include "nodes/namenode/cluster/roster.h"
+#include "nodes/namenode/cluster/members.h"
+#include "nodes/namenode/cluster/node_orders.h"
 
 #include <stdlib.h>
 
@@ -13,7 +13,7 @@ static void follow_copy(cluster *self);
 
 static void set_clock(cluster *self)
 {
-    atlas_set_time(self->map, clock_now_us() + self->clock_offset_us);
+    cluster_map_set_time(self->map, clock_now_us() + self->clock_offset_us);
 }
 
 static void publish(cluster *self)
@@ -48,17 +48,17 @@ static void take_turn(task *work)
         return;
     }
     edge_take_observations(self);
-    int64_t next_us = atlas_step(self->map);
+    int64_t next_us = cluster_map_step(self->map);
     publish(self);
     if (!STAILQ_EMPTY(&self->waiting)) {
         edge_serve_waiting(self);
-        next_us = atlas_step(self->map);
+        next_us = cluster_map_step(self->map);
     }
     follow_copy(self);
     loop_timer_start(self->events, &self->alarm, next_us - self->clock_offset_us, on_alarm);
 }
 
-atlas *edge_enter(cluster *self)
+cluster_map *edge_enter(cluster *self)
 {
     set_clock(self);
     if (!self->turn_is_due)
@@ -77,17 +77,17 @@ static bool link_to(void *context, const node *target)
 
 static void on_host_change(void *context, rpc_host *host)
 {
-    roster_link(edge_enter(context), rpc_host_address(host),
-                rpc_host_state(host) == HOST_CONNECTED);
+    members_link(edge_enter(context), rpc_host_address(host),
+                 rpc_host_state(host) == HOST_CONNECTED);
 }
 
 static void on_result(rpc_call *sent, const void *result, const shoal_error *failure)
 {
-    errand *task = CONTAINER_OF(sent, errand, call);
-    errands_finish(edge_enter(task->sender), task, result, result ? NULL : failure);
+    node_order *task = CONTAINER_OF(sent, node_order, call);
+    node_orders_finish(edge_enter(task->sender), task, result, result ? NULL : failure);
 }
 
-static void send_now(cluster *self, errand *task)
+static void send_now(cluster *self, node_order *task)
 {
     task->sender = self;
     task->call.done = on_result;
@@ -97,7 +97,7 @@ static void send_now(cluster *self, errand *task)
 
 /* Bytes are deleted only once the copy on the DataNodes knows that they are not needed. Otherwise a
  * recovery could bring back a file without its bytes, or a replica that has gone. */
-static void send_errand(void *context, errand *task)
+static void send_order(void *context, node_order *task)
 {
     cluster *self = context;
     bool deletes =
@@ -114,14 +114,14 @@ static void send_errand(void *context, errand *task)
     TAILQ_INSERT_TAIL(&self->held_back, task, sender_link);
 }
 
-static void stop_holding_back(cluster *self, errand *task)
+static void stop_holding_back(cluster *self, node_order *task)
 {
     if (task->awaited_batch)
         TAILQ_REMOVE(&self->held_back, task, sender_link);
     task->awaited_batch = 0;
 }
 
-static void cancel_errand(void *context, errand *task)
+static void cancel_order(void *context, node_order *task)
 {
     stop_holding_back(context, task);
     rpc_cancel(&task->call);
@@ -129,7 +129,7 @@ static void cancel_errand(void *context, errand *task)
 
 static void follow_copy(cluster *self)
 {
-    errand *task = TAILQ_FIRST(&self->held_back);
+    node_order *task = TAILQ_FIRST(&self->held_back);
     mirror_step(self->copy, task ? task->awaited_batch : 0);
     atomic_store(&self->copied_batch, mirror_held(self->copy));
     while ((task = TAILQ_FIRST(&self->held_back))) {
@@ -144,7 +144,7 @@ static void follow_copy(cluster *self)
         shoal_error behind;
         error_format(&behind, SHOAL_BUSY,
                      "deleting waits for the copy of the metadata to catch up");
-        errands_finish(edge_enter(self), task, NULL, &behind);
+        node_orders_finish(edge_enter(self), task, NULL, &behind);
     }
 }
 
@@ -165,9 +165,9 @@ shoal_status cluster_open(const cluster_options *options, cluster **out, shoal_e
     pthread_mutex_init(&self->observed_lock, NULL);
     int64_t wall_us = clock_wall_ns() / 1000;
     self->clock_offset_us = wall_us - clock_now_us();
-    atlas_ports ports = {self,       link_to,           send_errand,    cancel_errand,
-                         edge_write, edge_batch_number, edge_live_slots};
-    self->map = atlas_new(options->settings, options->data_dir, &ports, random_id(), wall_us);
+    cluster_map_ports ports = {self,       link_to,           send_order,     cancel_order,
+                               edge_write, edge_batch_number, edge_live_slots};
+    self->map = cluster_map_new(options->settings, options->data_dir, &ports, random_id(), wall_us);
     self->map->is_takeover = options->is_takeover;
 
     shoal_status status = loop_new(&self->events, error);
@@ -189,7 +189,7 @@ shoal_status cluster_open(const cluster_options *options, cluster **out, shoal_e
 shoal_status cluster_start(cluster *self, writer *changes, shoal_error *error)
 {
     self->writer = changes;
-    atlas_start(edge_enter(self));
+    cluster_map_start(edge_enter(self));
     publish(self);
     /* Until the epoch has been journalled, so that the first heartbeats can be answered. */
     self->starting = !self->map->history.refusal;
@@ -230,7 +230,7 @@ void cluster_close(cluster **self)
         return;
     edge_take_observations(closing);
     mirror_destroy(&closing->copy);
-    atlas_destroy(&closing->map);
+    cluster_map_destroy(&closing->map);
     rpc_destroy(&closing->calls);
     loop_destroy(&closing->events);
     pthread_mutex_destroy(&closing->observed_lock);

@@ -43,8 +43,7 @@ extern const route cluster_routes[];
 /* A live_set_observer whose context is the cluster. */
 void cluster_observe(void *context, uint64_t volume, const live_summary *summary);
 
-/* ---- For any thread. Each is one atomic load when all is well. --------------------------------
- */
+/* ---- For any thread. Each is one atomic load when all is well. ------------------------------- */
 
 /* Whether the namespace may be read or changed, by a client or in the background. Otherwise it is
  * SHOAL_UNAVAILABLE: for a moment after a start, until a DataNode has vouched for this metadata,

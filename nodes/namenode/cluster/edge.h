@@ -1,9 +1,9 @@
-/* What joins the atlas to sockets, the store and the clock. Unless a member says otherwise, it
- * belongs to the cluster's thread. */
+/* What joins the cluster map to sockets, the store and the clock. Unless a member says otherwise,
+ * it belongs to the cluster's thread. */
 #pragma once
 
-#include "nodes/namenode/cluster/atlas.h"
 #include "nodes/namenode/cluster/cluster.h"
+#include "nodes/namenode/cluster/cluster_map.h"
 #include "nodes/namenode/mirror/mirror.h"
 #include "src/net/loop_thread.h"
 #include "src/net/rpc.h"
@@ -13,7 +13,7 @@
 
 struct cluster {
     cluster_options options;
-    atlas *map;
+    cluster_map *map;
     writer *writer;
     loop *events;
     rpc *calls;
@@ -27,7 +27,7 @@ struct cluster {
     TAILQ_HEAD(, disk_adoption) adoptions; /* calls that wait for a DataNode */
 
     mirror *copy;
-    TAILQ_HEAD(, errand) held_back; /* deletions that wait for that copy, oldest first */
+    TAILQ_HEAD(, node_order) held_back; /* deletions that wait for that copy, oldest first */
     task stop;
     uint64_t last_batch; /* once it is stopping: what the copy should get first, */
     int64_t stop_by_us;  /* but not after this. 0 until then */
@@ -52,8 +52,9 @@ struct cluster {
     _Atomic(const char *) refusal;
 };
 
-/* To be called before the atlas is told of any event: sets its clock, and has a step follow. */
-atlas *edge_enter(cluster *self);
+/* To be called before the cluster map is told of any event: sets its clock, and has a step follow.
+ */
+cluster_map *edge_enter(cluster *self);
 
 /* routes.c */
 void edge_serve_waiting(cluster *self);

@@ -1,8 +1,8 @@
 #include "nodes/namenode/cluster/healing.h"
 
-#include "nodes/namenode/cluster/errands.h"
 #include "nodes/namenode/cluster/listing.h"
-#include "nodes/namenode/cluster/roster.h"
+#include "nodes/namenode/cluster/members.h"
+#include "nodes/namenode/cluster/node_orders.h"
 #include "nodes/namenode/cluster/tracker.h"
 
 enum {
@@ -14,27 +14,27 @@ enum {
 
 /* The review of one volume, and the most pressing order that it has come upon so far. */
 typedef struct {
-    atlas *map;
+    cluster_map *map;
     volume *subject;
-    survey found;
-    errand_plan best;
+    volume_health found;
+    order_plan best;
 } review;
 
 static bool is_due(const review *self, int64_t due_us)
 {
     if (self->map->now_us < due_us)
-        agenda_add(&self->map->agenda, self->subject, due_us);
+        volume_timers_add(&self->map->timers, self->subject, due_us);
     return self->map->now_us >= due_us;
 }
 
 /* A disk that gains room touches no volume, so those that need it have to look again. */
 static void wait_for_room(const review *self)
 {
-    const atlas *map = self->map;
+    const cluster_map *map = self->map;
     is_due(self, map->now_us + CROWDED_HEARTBEATS * us_of_ms(map->settings->heartbeat_ms));
 }
 
-static void propose(review *self, errand_plan plan)
+static void propose(review *self, order_plan plan)
 {
     if (is_due(self, plan.replica->retry_us) &&
         (!self->best.op || plan.priority < self->best.priority))
@@ -45,7 +45,7 @@ static void propose(review *self, errand_plan plan)
  * after a recovery what seems unused may be all that is left of a file whose name was lost. */
 static bool may_delete(const review *self)
 {
-    const atlas *map = self->map;
+    const cluster_map *map = self->map;
     if (map->history.reclaim_paused)
         return false;
     return !map->late_count || is_due(self, map->now_us + us_of_ms(map->settings->heartbeat_ms));
@@ -53,8 +53,8 @@ static bool may_delete(const review *self)
 
 /* ---- Strays ---------------------------------------------------------------------------------- */
 
-/* The keeper that was read most recently. */
-static replica *best_keeper(const volume *subject)
+/* The staying replica that was read most recently. */
+static replica *best_staying(const volume *subject)
 {
     replica *best = NULL;
     EACH_REPLICA (copy, subject)
@@ -66,12 +66,12 @@ static replica *best_keeper(const volume *subject)
 /* An index can be whole over a chunk that has rotted, and the stray may have the last good one. */
 static bool has_proven_copy(review *self)
 {
-    replica *keeper = best_keeper(self->subject);
-    if (!keeper)
+    replica *best = best_staying(self->subject);
+    if (!best)
         return false;
-    if (keeper->verified_us > self->map->now_us - VERIFIED_FOR_US && keeper->verify != VERIFY_NOW)
+    if (best->verified_us > self->map->now_us - VERIFIED_FOR_US && best->verify != VERIFY_NOW)
         return true;
-    keeper->verify = VERIFY_NOW;
+    best->verify = VERIFY_NOW;
     return false;
 }
 
@@ -98,14 +98,14 @@ static void drop_strays(review *self, bool only_in_the_way)
         if (copy->listed || !copy->node->up || (only_in_the_way && copy->node->draining))
             continue;
         if (may_delete(self) && (self->subject->state == VOLUME_GONE || has_proven_copy(self)))
-            propose(self, (errand_plan){&op_drop, copy, PRIORITY_QUICK, false});
+            propose(self, (order_plan){&op_drop, copy, PRIORITY_QUICK, false});
     }
 }
 
 /* ---- Scrub and compaction -------------------------------------------------------------------- */
 
 /* Each volume has its own moment in the period, so the work is spread evenly over it. */
-static int64_t next_scrub_us(const atlas *map, const volume *subject)
+static int64_t next_scrub_us(const cluster_map *map, const volume *subject)
 {
     int64_t period_us = us_of_ms(map->settings->scrub_period_ms);
     int64_t phase_us = (int64_t)(subject->id % (uint64_t)period_us);
@@ -125,7 +125,7 @@ static bool review_scrub(review *self)
         return true;
     }
     EACH_REPLICA (copy, subject)
-        if (replica_counts(copy) && copy->verify && copy->failures < ERRAND_FAILURES_STUCK)
+        if (replica_counts(copy) && copy->verify && copy->failures < ORDER_FAILURES_STUCK)
             return true;
     subject->scrubbing = false;
     subject->scrubbed_us = self->map->now_us;
@@ -135,11 +135,11 @@ static bool review_scrub(review *self)
 
 static bool should_compact(review *self)
 {
-    const atlas *map = self->map;
+    const cluster_map *map = self->map;
     volume *subject = self->subject;
     bool wasteful = false;
     EACH_REPLICA (copy, subject)
-        wasteful |= copy->listed && copy->node->up && survey_waste_bytes(copy);
+        wasteful |= copy->listed && copy->node->up && volume_health_waste_bytes(copy);
     if (!wasteful || !subject->wasteful_since_us)
         subject->wasteful_since_us = wasteful ? map->now_us : 0;
     int64_t delay_us = map->space_is_short ? 0 : us_of_ms(map->settings->tidy_after_ms);
@@ -165,7 +165,8 @@ static priority copying_priority(const review *self)
 
 static void review_replica(review *self, replica *copy, bool compacting)
 {
-    errand_plan mend = {&op_mend, copy, PRIORITY_COUNT, compacting && survey_waste_bytes(copy)};
+    order_plan mend = {&op_mend, copy, PRIORITY_COUNT,
+                       compacting && volume_health_waste_bytes(copy)};
     switch ((replica_state)copy->state) {
     case REPLICA_ABSENT:
         if (self->found.readable && listing_can_fill(copy))
@@ -180,13 +181,13 @@ static void review_replica(review *self, replica *copy, bool compacting)
         break;
     case REPLICA_PARTIAL:
         /* What it lacks may since have been removed. */
-        if (!copy->failures && !survey_lacks_live_slot(self->map, copy))
+        if (!copy->failures && !volume_health_lacks_live_slot(self->map, copy))
             copy->retry_us = MIN(copy->retry_us, self->subject->live_changed_us);
         mend.priority = self->found.whole ? copying_priority(self) : PRIORITY_ASKED;
         break;
     case REPLICA_WHOLE:
         if (copy->open)
-            propose(self, (errand_plan){&op_seal, copy, PRIORITY_QUICK, false});
+            propose(self, (order_plan){&op_seal, copy, PRIORITY_QUICK, false});
         mend.priority = copy->verify == VERIFY_NOW ? PRIORITY_ASKED
                         : mend.compact             ? PRIORITY_TIDY
                         : copy->verify             ? PRIORITY_SCRUB
@@ -214,8 +215,8 @@ static void review_empty(review *self)
 
 static void review_live(review *self)
 {
-    atlas *map = self->map;
-    bool complete = self->found.keepers >= map->settings->replicas;
+    cluster_map *map = self->map;
+    bool complete = self->found.staying >= map->settings->replicas;
     if (forget_strays(self, complete) || !review_scrub(self))
         return;
     listing_verdict verdict = listing_review(map, self->subject, &self->found);
@@ -235,9 +236,9 @@ static void review_live(review *self)
             review_replica(self, copy, compacting);
 }
 
-void healing_review(atlas *map, volume *subject, const node *turn)
+void healing_review(cluster_map *map, volume *subject, const node *turn)
 {
-    review self = {map, subject, survey_take(subject), {0}};
+    review self = {map, subject, volume_health_of(subject), {0}};
     if (self.found.busy)
         return;
     /* Only a live set that we have seen closed can no longer grow. */
@@ -248,5 +249,5 @@ void healing_review(atlas *map, volume *subject, const node *turn)
     else
         review_empty(&self);
     if (self.best.op)
-        errands_submit(map, &self.best, turn);
+        node_orders_submit(map, &self.best, turn);
 }

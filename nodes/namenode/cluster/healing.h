@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "nodes/namenode/cluster/atlas.h"
+#include "nodes/namenode/cluster/cluster_map.h"
 
 /* `turn` is the node that may be sent an order now, or NULL. */
-void healing_review(atlas *map, volume *subject, const node *turn);
+void healing_review(cluster_map *map, volume *subject, const node *turn);

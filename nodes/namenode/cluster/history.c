@@ -1,7 +1,7 @@
 #include "nodes/namenode/cluster/history.h"
 
-#include "nodes/namenode/cluster/atlas.h"
-#include "nodes/namenode/cluster/roster.h"
+#include "nodes/namenode/cluster/cluster_map.h"
+#include "nodes/namenode/cluster/members.h"
 #include "nodes/namenode/cluster/tracker.h"
 #include "src/base/log.h"
 #include "src/base/text.h"
@@ -26,13 +26,13 @@ shoal_status history_require_trust(const history *self, shoal_error *error)
     return history_is_trusted(self) ? SHOAL_OK : history_explain(self->refusal, error);
 }
 
-void history_found(atlas *map)
+void history_found(cluster_map *map)
 {
-    map->history.cluster = atlas_new_id(map);
+    map->history.cluster = cluster_map_new_id(map);
     random_fill(&map->history.lease_key, sizeof map->history.lease_key);
 }
 
-void history_begin_epoch(atlas *map)
+void history_begin_epoch(cluster_map *map)
 {
     history *self = &map->history;
     if (self->refusal) {
@@ -48,7 +48,7 @@ void history_begin_epoch(atlas *map)
     self->saved_by = records_pending(&map->log);
 }
 
-void history_review(atlas *map)
+void history_review(cluster_map *map)
 {
     history *self = &map->history;
     self->epoch_is_saved = !self->refusal && map->log.written >= self->saved_by;
@@ -56,7 +56,7 @@ void history_review(atlas *map)
         self->vouched = true;
 }
 
-history_mark history_now(const atlas *map)
+history_mark history_now(const cluster_map *map)
 {
     size_t count;
     const epoch_record *epochs = epochs_of(&map->history, &count);
@@ -64,7 +64,7 @@ history_mark history_now(const atlas *map)
                           map->ports.batch_number(map->ports.context)};
 }
 
-bool history_contains(const atlas *map, history_mark mark)
+bool history_contains(const cluster_map *map, history_mark mark)
 {
     size_t count;
     const epoch_record *epochs = epochs_of(&map->history, &count);
@@ -77,7 +77,7 @@ bool history_contains(const atlas *map, history_mark mark)
     return false;
 }
 
-bool history_resume_reclaiming(atlas *map)
+bool history_resume_reclaiming(cluster_map *map)
 {
     if (!map->history.reclaim_paused)
         return false;
@@ -89,13 +89,13 @@ bool history_resume_reclaiming(atlas *map)
     return true;
 }
 
-static bool accounts_for(const atlas *map, history_mark seen)
+static bool accounts_for(const cluster_map *map, history_mark seen)
 {
     return history_contains(map, seen) || epoch_recoveries(seen.epoch) < map->history.recoveries;
 }
 
 /* A disk that was away when the node joined this epoch may remember more than the node does. */
-static bool remembers_more(const atlas *map, const heartbeat_item *beat)
+static bool remembers_more(const cluster_map *map, const heartbeat_item *beat)
 {
     bool more = beat->seen.cluster && !accounts_for(map, beat->seen);
     for (size_t i = 0; i < beat->disks.count; i++) {
@@ -115,7 +115,7 @@ static bool was_made_to_forget(const heartbeat_item *beat)
 }
 
 /* A node that has once joined an older copy of the metadata would otherwise bar the latest. */
-static void reconsider(atlas *map, const heartbeat_item *beat)
+static void reconsider(cluster_map *map, const heartbeat_item *beat)
 {
     history *self = &map->history;
     if (self->withdrawn || !self->witness || !bytes_equal(bytes_of(self->witness), beat->name) ||
@@ -127,7 +127,7 @@ static void reconsider(atlas *map, const heartbeat_item *beat)
     records_save_history(map);
 }
 
-static shoal_status refuse(atlas *map, const heartbeat_item *beat, const char *fault,
+static shoal_status refuse(cluster_map *map, const heartbeat_item *beat, const char *fault,
                            const char *alternative, shoal_error *error)
 {
     history *self = &map->history;
@@ -143,7 +143,7 @@ static shoal_status refuse(atlas *map, const heartbeat_item *beat, const char *f
     return history_explain(self->refusal, error);
 }
 
-shoal_status history_witness(atlas *map, const heartbeat_item *beat, shoal_error *error)
+shoal_status history_witness(cluster_map *map, const heartbeat_item *beat, shoal_error *error)
 {
     history *self = &map->history;
     if (self->refusal) {

@@ -50,17 +50,17 @@ shoal_status history_require_trust(const history *self, shoal_error *error);
 shoal_status history_explain(const char *refusal, shoal_error *error);
 
 /* Gives a new cluster its identity. */
-void history_found(atlas *map);
+void history_found(cluster_map *map);
 
-void history_begin_epoch(atlas *map);
-void history_review(atlas *map);
-history_mark history_now(const atlas *map);
-bool history_contains(const atlas *map, history_mark mark);
+void history_begin_epoch(cluster_map *map);
+void history_review(cluster_map *map);
+history_mark history_now(const cluster_map *map);
+bool history_contains(const cluster_map *map, history_mark mark);
 
 /* Lets bytes be deleted again after a recovery. False if that was not paused. */
-bool history_resume_reclaiming(atlas *map);
+bool history_resume_reclaiming(cluster_map *map);
 
 /* Hears what a DataNode remembers. Fails if the node is to be refused, or if we are. */
-shoal_status history_witness(atlas *map, const heartbeat_item *beat, shoal_error *error);
+shoal_status history_witness(cluster_map *map, const heartbeat_item *beat, shoal_error *error);
 
 void history_free(history *self);

@@ -1,6 +1,6 @@
 #include "nodes/namenode/cluster/listing.h"
 
-#include "nodes/namenode/cluster/errands.h"
+#include "nodes/namenode/cluster/node_orders.h"
 #include "nodes/namenode/cluster/placement.h"
 #include "nodes/namenode/cluster/tracker.h"
 
@@ -17,7 +17,7 @@ bool listing_can_fill(const replica *copy)
 
 static bool is_failing(const replica *copy)
 {
-    return copy->failures >= ERRAND_FAILURES_STUCK && copy->state != REPLICA_WHOLE;
+    return copy->failures >= ORDER_FAILURES_STUCK && copy->state != REPLICA_WHOLE;
 }
 
 /* Whether it counts, or is expected to without a copy being made elsewhere. */
@@ -51,10 +51,10 @@ static replica *least_useful(const volume *subject)
     return worst;
 }
 
-/* With enough keepers, the other replicas are not needed. */
-static void delist_surplus(atlas *map, volume *subject, const survey *found)
+/* With enough replicas that stay, the others are not needed. */
+static void delist_surplus(cluster_map *map, volume *subject, const volume_health *found)
 {
-    if (found->listed == found->keepers) {
+    if (found->listed == found->staying) {
         tracker_delist(map, least_useful(subject));
         return;
     }
@@ -65,7 +65,7 @@ static void delist_surplus(atlas *map, volume *subject, const survey *found)
 
 /* A replica that holds nothing, and that cannot be made or is no longer needed. One that keeps
  * failing stays, so that its back-off does, and so does one whose disk may only be unmounted. */
-static replica *find_pointless(const atlas *map, volume *subject, bool last_copy)
+static replica *find_pointless(const cluster_map *map, volume *subject, bool last_copy)
 {
     uint32_t present = 0;
     EACH_REPLICA (copy, subject)
@@ -83,13 +83,13 @@ static replica *find_pointless(const atlas *map, volume *subject, bool last_copy
 }
 
 /* Should the lost file come back, it must be a stray and not a twin that nobody can name. */
-static bool rename_lost(atlas *map, volume *subject)
+static bool rename_lost(cluster_map *map, volume *subject)
 {
     bool renamed = false;
     EACH_REPLICA (copy, subject) {
         if (!copy->listed || !copy->lost || !listing_can_fill(copy))
             continue;
-        copy->id = atlas_new_id(map);
+        copy->id = cluster_map_new_id(map);
         copy->lost = false;
         tracker_change(map, subject);
         renamed = true;
@@ -98,7 +98,7 @@ static bool rename_lost(atlas *map, volume *subject)
 }
 
 /* With no other node to go to, a file that cannot be mended has to make way for a new one. */
-static bool delist_hopeless(atlas *map, volume *subject)
+static bool delist_hopeless(cluster_map *map, volume *subject)
 {
     EACH_REPLICA (copy, subject) {
         if (copy->listed && replica_is_readable(copy) && is_failing(copy) && copy->faulty &&
@@ -110,7 +110,7 @@ static bool delist_hopeless(atlas *map, volume *subject)
     return false;
 }
 
-static listing_verdict add_copy(atlas *map, volume *subject, const node_set *prospects)
+static listing_verdict add_copy(cluster_map *map, volume *subject, const node_set *prospects)
 {
     placement_request request = {
         .beside = *prospects, .existing = subject, .size_bytes = subject->live.bytes};
@@ -133,10 +133,10 @@ static bool stop_leaving(volume *subject)
     return stopped;
 }
 
-listing_verdict listing_review(atlas *map, volume *subject, const survey *found)
+listing_verdict listing_review(cluster_map *map, volume *subject, const volume_health *found)
 {
     uint64_t wanted = map->settings->replicas;
-    if (found->keepers >= wanted) {
+    if (found->staying >= wanted) {
         if (found->listed == wanted)
             return LISTING_ENOUGH;
         delist_surplus(map, subject, found);

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "nodes/namenode/cluster/survey.h"
+#include "nodes/namenode/cluster/volume_health.h"
 
 typedef enum {
     LISTING_ENOUGH,
@@ -15,7 +15,7 @@ typedef enum {
     LISTING_CROWDED,  /* the same, for lack of space */
 } listing_verdict;
 
-listing_verdict listing_review(atlas *map, volume *subject, const survey *found);
+listing_verdict listing_review(cluster_map *map, volume *subject, const volume_health *found);
 
 /* Whether an absent replica can be made where it is listed. */
 bool listing_can_fill(const replica *copy);

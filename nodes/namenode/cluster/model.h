@@ -1,5 +1,5 @@
 /*
- * What the NameNode knows of its DataNodes and volumes. atlas.h says how it is driven.
+ * What the NameNode knows of its DataNodes and volumes. cluster_map.h says how it is driven.
  *
  * A replica is on two lists, its volume's and its node's, so an event costs time for the volumes
  * that it concerns and no others. Each volume then waits in one queue at most, and for one time.
@@ -18,8 +18,8 @@
 
 enum { LISTED_MAX = 2 * REPLICAS_MAX }; /* replicas in one volume's record */
 
-typedef struct atlas atlas;
-typedef struct errand errand;
+typedef struct cluster_map cluster_map;
+typedef struct node_order node_order;
 typedef struct node node;
 typedef struct replica replica;
 typedef struct volume volume;
@@ -87,9 +87,9 @@ struct node {
 
     volume_queue waiting[PRIORITY_COUNT];
     uint32_t busy[LANE_COUNT];
-    TAILQ_HEAD(, errand) errands;
+    TAILQ_HEAD(, node_order) orders;
     bool probing;
-    bool ready; /* in the atlas's list of nodes that may have an order to start */
+    bool ready; /* in the cluster map's list of nodes that may have an order to start */
     TAILQ_ENTRY(node) ready_link;
 };
 
@@ -109,7 +109,7 @@ struct replica {
     node *node;
     replica *next; /* of the volume's */
     TAILQ_ENTRY(replica) node_link;
-    errand *errand; /* the order about it that is in flight */
+    node_order *order; /* the order about it that is in flight */
 
     uint64_t disk;
     uint64_t chunk_bytes;
@@ -143,8 +143,8 @@ typedef enum {
 
 /* The part of a volume that lasts until it is sealed. None of it is stored: a volume grants leases
  * only in the epoch that opened it, so a slot cannot be granted twice and a lease costs no sync. */
-typedef struct intake {
-    TAILQ_ENTRY(intake) link;
+typedef struct open_volume {
+    TAILQ_ENTRY(open_volume) link;
     volume *volume;
     uint32_t width; /* how many replicas it has */
     uint32_t slots;
@@ -153,7 +153,7 @@ typedef struct intake {
     uint64_t granted_bytes;
     int64_t leased_until_us;
     int64_t spared_until_us; /* it is narrow at a client's request: let that client use it */
-} intake;
+} open_volume;
 
 /* How a volume counts in the status. */
 typedef struct {
@@ -168,7 +168,7 @@ struct volume {
     table_entry entry;
     uint64_t id;
     replica *replicas; /* for an open volume, in the order that leases list them */
-    intake *intake;
+    open_volume *while_open;
     live_summary live;
     int64_t scrubbed_us; /* stored */
     int64_t live_changed_us;
@@ -182,7 +182,7 @@ struct volume {
 
     volume_queue *queue;
     TAILQ_ENTRY(volume) queue_link;
-    size_t agenda_position; /* from 1; 0 if it waits for no time */
+    size_t timer_position; /* from 1; 0 if it waits for no time */
 };
 
 #define EACH_REPLICA(copy, of) \

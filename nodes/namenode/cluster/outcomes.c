@@ -1,7 +1,7 @@
 #include "nodes/namenode/cluster/outcomes.h"
 
-#include "nodes/namenode/cluster/survey.h"
 #include "nodes/namenode/cluster/tracker.h"
+#include "nodes/namenode/cluster/volume_health.h"
 #include "src/base/log.h"
 #include "src/base/text.h"
 
@@ -15,18 +15,18 @@ enum { OPEN_ROUNDS_MAX = 5, DOUBLINGS_MAX = 20 };
 #define ROUND_BACKOFF_MAX_US (6 * 3600 * US_PER_S)
 #define SHUN_US (5 * US_PER_S)
 
-static void back_off(const atlas *map, replica *copy, uint8_t *attempts, int64_t longest_us)
+static void back_off(const cluster_map *map, replica *copy, uint8_t *attempts, int64_t longest_us)
 {
     copy->retry_us = map->now_us + MIN(BACKOFF_FIRST_US << *attempts, longest_us);
     *attempts = MIN(*attempts + 1, DOUBLINGS_MAX);
 }
 
-static void try_another_round(const atlas *map, replica *copy)
+static void try_another_round(const cluster_map *map, replica *copy)
 {
     back_off(map, copy, &copy->rounds, ROUND_BACKOFF_MAX_US);
 }
 
-static void note_partial(atlas *map, replica *copy, const mend_result *result)
+static void note_partial(cluster_map *map, replica *copy, const mend_result *result)
 {
     tracker_set_state(map, copy, REPLICA_UNCHECKED); /* frees the last list */
     tracker_set_state(map, copy, REPLICA_PARTIAL);
@@ -36,7 +36,7 @@ static void note_partial(atlas *map, replica *copy, const mend_result *result)
     /* The copies that we took for whole could not supply those chunks. */
     if (result->sources_replied) {
         EACH_REPLICA (other, copy->volume) {
-            if (!replica_counts(other) || !survey_lacks_live_slot(map, copy))
+            if (!replica_counts(other) || !volume_health_lacks_live_slot(map, copy))
                 continue;
             tracker_demote(map, other, REPLICA_UNCHECKED);
             tracker_set_suspect(map, other, true);
@@ -46,7 +46,7 @@ static void note_partial(atlas *map, replica *copy, const mend_result *result)
              result->sources_replied ? ROUND_BACKOFF_MAX_US : FAILURE_BACKOFF_MAX_US);
 }
 
-static void note_whole(atlas *map, const errand *task)
+static void note_whole(cluster_map *map, const node_order *task)
 {
     replica *copy = task->replica;
     tracker_set_state(map, copy, REPLICA_WHOLE);
@@ -54,7 +54,7 @@ static void note_whole(atlas *map, const errand *task)
     if (task->reads_all)
         copy->verified_us = map->now_us;
     /* If compaction gave nothing back, doing it again at once would not either. */
-    bool futile = task->item.mend.compact && survey_waste_bytes(copy) &&
+    bool futile = task->item.mend.compact && volume_health_waste_bytes(copy) &&
                   task->item.mend.live_bytes == copy->volume->live.bytes;
     if (futile)
         try_another_round(map, copy);
@@ -62,7 +62,7 @@ static void note_whole(atlas *map, const errand *task)
         copy->rounds = 0;
 }
 
-static void mended(atlas *map, const errand *task, const mend_result *result)
+static void mended(cluster_map *map, const node_order *task, const mend_result *result)
 {
     replica *copy = task->replica;
     node *holder = copy->node;
@@ -84,7 +84,7 @@ static void mended(atlas *map, const errand *task, const mend_result *result)
         note_whole(map, task);
 }
 
-static void opened(atlas *map, const errand *task, const replica_report *report)
+static void opened(cluster_map *map, const node_order *task, const replica_report *report)
 {
     replica *copy = task->replica;
     if (task->overruled)
@@ -95,11 +95,11 @@ static void opened(atlas *map, const errand *task, const replica_report *report)
     copy->rounds = 0;
 }
 
-void outcomes_succeeded(atlas *map, const errand *task, const void *result)
+void outcomes_succeeded(cluster_map *map, const node_order *task, const void *result)
 {
     replica *copy = task->replica;
     copy->failures = 0;
-    survey_clear_stuck(map, copy->volume);
+    volume_health_clear_stuck(map, copy->volume);
     if (task->call.op == &op_mend) {
         mended(map, task, result);
     } else if (task->call.op == &op_open) {
@@ -112,7 +112,7 @@ void outcomes_succeeded(atlas *map, const errand *task, const void *result)
     }
 }
 
-static void failed_to_open(atlas *map, replica *copy, const shoal_error *failure)
+static void failed_to_open(cluster_map *map, replica *copy, const shoal_error *failure)
 {
     /* The order may have overtaken our answer to its registration. */
     if (failure->status == SHOAL_UNAVAILABLE && copy->rounds < OPEN_ROUNDS_MAX) {
@@ -126,7 +126,7 @@ static void failed_to_open(atlas *map, replica *copy, const shoal_error *failure
         copy->node->shunned_until_us = map->now_us + SHUN_US;
 }
 
-void outcomes_failed(atlas *map, const errand *task, const shoal_error *failure)
+void outcomes_failed(cluster_map *map, const node_order *task, const shoal_error *failure)
 {
     replica *copy = task->replica;
     node *holder = copy->node;
@@ -144,13 +144,13 @@ void outcomes_failed(atlas *map, const errand *task, const shoal_error *failure)
         tracker_lose(map, copy);
     copy->faulty = failure->status == SHOAL_IO;
     back_off(map, copy, &copy->failures, FAILURE_BACKOFF_MAX_US);
-    if (copy->failures < ERRAND_FAILURES_STUCK)
+    if (copy->failures < ORDER_FAILURES_STUCK)
         return;
     shoal_error why;
     error_format(&why, failure->status, "volume %016" PRIx64 ": cannot %s the copy on %s: %s",
                  copy->volume->id, task->call.op->name, text_quote(bytes_of(holder->name)).text,
                  failure->message);
-    if (copy->failures == ERRAND_FAILURES_STUCK)
+    if (copy->failures == ORDER_FAILURES_STUCK)
         log_warning("%s", why.message);
-    survey_note_stuck(map, copy->volume, &why);
+    volume_health_note_stuck(map, copy->volume, &why);
 }

@@ -1,7 +1,7 @@
 #include "nodes/namenode/cluster/overview.h"
 
 #include "nodes/namenode/cluster/clients.h"
-#include "nodes/namenode/cluster/guests.h"
+#include "nodes/namenode/cluster/nonmembers.h"
 #include "nodes/namenode/cluster/retirement.h"
 
 static bytes keep(arena *memory, const char *text)
@@ -27,12 +27,12 @@ static const char *state_of(const node *member)
     return member->dead ? "dead" : "down";
 }
 
-static uint64_t silent_ms(const atlas *map, int64_t heard_us)
+static uint64_t silent_ms(const cluster_map *map, int64_t heard_us)
 {
     return (uint64_t)(MAX(map->now_us - heard_us, 0) / US_PER_MS);
 }
 
-static node_status describe_node(const atlas *map, const node *member, arena *memory)
+static node_status describe_node(const cluster_map *map, const node *member, arena *memory)
 {
     node_status row = {
         .name = keep(memory, member->name),
@@ -57,55 +57,56 @@ static node_status describe_node(const atlas *map, const node *member, arena *me
     return row;
 }
 
-static node_status describe_guest(const atlas *map, const guest *visitor, arena *memory)
+static node_status describe_nonmember(const cluster_map *map, const nonmember *server,
+                                      arena *memory)
 {
-    bool up = !visitor->refusal && guest_is_up(map, visitor);
+    bool up = !server->refusal && nonmember_is_up(map, server);
     return (node_status){
-        .name = keep(memory, visitor->name),
-        .role = bytes_of(visitor->refusal ? "datanode" : "broker"),
-        .state = bytes_of(visitor->refusal ? "refused"
-                          : up             ? "up"
-                                           : "down"),
-        .peer = {keep(memory, visitor->address),
-                 arena_copy(memory, public_key_bytes(&visitor->public_key))},
-        .silent_ms = silent_ms(map, visitor->heard_us),
+        .name = keep(memory, server->name),
+        .role = bytes_of(server->refusal ? "datanode" : "broker"),
+        .state = bytes_of(server->refusal ? "refused"
+                          : up            ? "up"
+                                          : "down"),
+        .peer = {keep(memory, server->address),
+                 arena_copy(memory, public_key_bytes(&server->public_key))},
+        .silent_ms = silent_ms(map, server->heard_us),
     };
 }
 
 /* The row of the node whose place it would take, if there is one. */
-static node_status *find_row(node_status *rows, size_t count, const guest *visitor)
+static node_status *find_row(node_status *rows, size_t count, const nonmember *server)
 {
-    for (size_t i = 0; visitor->refusal && i < count; i++)
-        if (bytes_equal(rows[i].name, bytes_of(visitor->name)) &&
-            bytes_equal(rows[i].peer.address, bytes_of(visitor->address)))
+    for (size_t i = 0; server->refusal && i < count; i++)
+        if (bytes_equal(rows[i].name, bytes_of(server->name)) &&
+            bytes_equal(rows[i].peer.address, bytes_of(server->address)))
             return &rows[i];
     return NULL;
 }
 
-static node_status *list_nodes(const atlas *map, arena *memory, cluster_status *out)
+static node_status *list_nodes(const cluster_map *map, arena *memory, cluster_status *out)
 {
-    size_t most = 1 + table_count(&map->nodes) + table_count(&map->guests);
+    size_t most = 1 + table_count(&map->nodes) + table_count(&map->nonmembers);
     node_status *rows = arena_new(memory, most * sizeof *rows);
     size_t count = 1;
     EACH_NODE (member, map)
         rows[count++] = describe_node(map, member, memory);
-    EACH_GUEST (visitor, map) {
-        node_status *row = find_row(rows, count, visitor);
+    EACH_NONMEMBER (server, map) {
+        node_status *row = find_row(rows, count, server);
         if (!row) {
             row = &rows[count++];
-            *row = describe_guest(map, visitor, memory);
+            *row = describe_nonmember(map, server, memory);
         }
-        if (visitor->refusal)
-            add_sentence(&row->problems, memory, visitor->refusal);
+        if (server->refusal)
+            add_sentence(&row->problems, memory, server->refusal);
     }
     out->nodes.items = rows;
     out->nodes.count = count;
     return rows;
 }
 
-node_status *overview_take(const atlas *map, arena *memory, cluster_status *out)
+node_status *overview_take(const cluster_map *map, arena *memory, cluster_status *out)
 {
-    const atlas_totals *totals = &map->totals;
+    const cluster_map_totals *totals = &map->totals;
     *out = (cluster_status){
         .refusal = keep(memory, map->history.refusal),
         .replicas = (uint32_t)map->settings->replicas,

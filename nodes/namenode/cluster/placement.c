@@ -1,6 +1,6 @@
 #include "nodes/namenode/cluster/placement.h"
 
-#include "nodes/namenode/cluster/roster.h"
+#include "nodes/namenode/cluster/members.h"
 
 #include <limits.h>
 
@@ -66,12 +66,12 @@ static bool is_candidate(const node *member, const placement_request *request)
     return true;
 }
 
-static bool has_room(const atlas *map, const node *member, const placement_request *request)
+static bool has_room(const cluster_map *map, const node *member, const placement_request *request)
 {
     return placement_room(member) > request->size_bytes && map->now_us >= member->shunned_until_us;
 }
 
-node *placement_choose(atlas *map, const placement_request *request, bool *crowded)
+node *placement_choose(cluster_map *map, const placement_request *request, bool *crowded)
 {
     node *chosen = NULL;
     unsigned least_overlap = UINT_MAX;
@@ -95,7 +95,7 @@ node *placement_choose(atlas *map, const placement_request *request, bool *crowd
     return chosen;
 }
 
-uint32_t placement_width(const atlas *map, const placement_request *request)
+uint32_t placement_width(const cluster_map *map, const placement_request *request)
 {
     uint32_t width = 0;
     EACH_NODE (member, map) {
@@ -106,7 +106,7 @@ uint32_t placement_width(const atlas *map, const placement_request *request)
     return width;
 }
 
-bool placement_space_is_short(const atlas *map)
+bool placement_space_is_short(const cluster_map *map)
 {
     uint64_t usable = 0;
     uint64_t roomy = 0;

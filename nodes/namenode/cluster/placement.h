@@ -2,7 +2,7 @@
  * a random one, by free space. */
 #pragma once
 
-#include "nodes/namenode/cluster/atlas.h"
+#include "nodes/namenode/cluster/cluster_map.h"
 
 /* A node needs this much room to be given an open volume. */
 enum { PLACEMENT_ROOM_MIN = 2 * CHUNK_MAX };
@@ -31,10 +31,10 @@ uint64_t placement_unpromised_bytes(const node *member);
 uint64_t placement_room(const node *member);
 
 /* NULL if there is none. Then `*crowded` says whether more space would help. */
-node *placement_choose(atlas *map, const placement_request *request, bool *crowded);
+node *placement_choose(cluster_map *map, const placement_request *request, bool *crowded);
 
 /* How many nodes would suit the request, counting up to `replicas`. */
-uint32_t placement_width(const atlas *map, const placement_request *request);
+uint32_t placement_width(const cluster_map *map, const placement_request *request);
 
 /* How much a copy on `member` would have in common with those on `others`. Lower is safer. */
 unsigned placement_overlap(const node *member, const node_set *others);
@@ -42,4 +42,4 @@ unsigned placement_overlap(const node *member, const node_set *others);
 /* The share of its space that its replicas' live bytes take, if it had `more_bytes` of them. */
 double placement_load(const node *member, int64_t more_bytes);
 
-bool placement_space_is_short(const atlas *map);
+bool placement_space_is_short(const cluster_map *map);

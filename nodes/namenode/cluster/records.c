@@ -1,6 +1,6 @@
 #include "nodes/namenode/cluster/records.h"
 
-#include "nodes/namenode/cluster/roster.h"
+#include "nodes/namenode/cluster/members.h"
 #include "nodes/namenode/cluster/tracker.h"
 #include "src/base/log.h"
 
@@ -82,7 +82,7 @@ static const wire_schema volume_schema = WIRE_SCHEMA(volume_record, volume_field
 
 /* ---- Loading --------------------------------------------------------------------------------- */
 
-static shoal_status load_cluster(atlas *map, bytes value, shoal_error *error)
+static shoal_status load_cluster(cluster_map *map, bytes value, shoal_error *error)
 {
     cluster_record record;
     shoal_status status = wire_decode(value, &cluster_schema, &map->scratch, &record, error);
@@ -101,7 +101,7 @@ static shoal_status load_cluster(atlas *map, bytes value, shoal_error *error)
     return SHOAL_OK;
 }
 
-static shoal_status load_epoch(atlas *map, bytes value, shoal_error *error)
+static shoal_status load_epoch(cluster_map *map, bytes value, shoal_error *error)
 {
     epoch_record record;
     shoal_status status = wire_decode(value, &epoch_schema, &map->scratch, &record, error);
@@ -110,20 +110,20 @@ static shoal_status load_epoch(atlas *map, bytes value, shoal_error *error)
     return status;
 }
 
-static shoal_status load_node(atlas *map, uint64_t id, bytes value, shoal_error *error)
+static shoal_status load_node(cluster_map *map, uint64_t id, bytes value, shoal_error *error)
 {
     node_record record;
     shoal_status status = wire_decode(value, &node_schema, &map->scratch, &record, error);
     if (status != SHOAL_OK)
         return status;
-    node *member = roster_add(map, id, &record.label);
+    node *member = members_add(map, id, &record.label);
     member->draining = record.draining;
     buffer_append(&member->folders, record.folders);
     member->incarnation = member->checked_incarnation = record.checked_incarnation;
     return SHOAL_OK;
 }
 
-static shoal_status load_volume(atlas *map, uint64_t id, bytes value, shoal_error *error)
+static shoal_status load_volume(cluster_map *map, uint64_t id, bytes value, shoal_error *error)
 {
     volume_record record;
     shoal_status status = wire_decode(value, &volume_schema, &map->scratch, &record, error);
@@ -135,7 +135,7 @@ static shoal_status load_volume(atlas *map, uint64_t id, bytes value, shoal_erro
     subject->scrubbed_us = us_of_ms(MIN(record.scrubbed_ms, (uint64_t)map->now_us / US_PER_MS));
     for (size_t i = 0; i < record.replicas.count; i++) {
         const replica_record *listed = &record.replicas.items[i];
-        node *holder = roster_find(map, listed->node);
+        node *holder = members_find(map, listed->node);
         if (!holder) /* it has been forgotten */
             continue;
         replica *copy = tracker_add_replica(map, subject, holder, listed->id);
@@ -153,7 +153,7 @@ uint64_t records_key_number(bytes key)
     return be64toh(number);
 }
 
-shoal_status records_load(atlas *map, bytes key, bytes value, shoal_error *error)
+shoal_status records_load(cluster_map *map, bytes key, bytes value, shoal_error *error)
 {
     if (key.size != RECORD_KEY_SIZE)
         return error_set(error, SHOAL_CORRUPT, "a cluster record has a key of %zu bytes", key.size);
@@ -168,7 +168,7 @@ shoal_status records_load(atlas *map, bytes key, bytes value, shoal_error *error
     return SHOAL_OK;
 }
 
-/* ---- Without an atlas ------------------------------------------------------------------------ */
+/* ---- Without a cluster map ------------------------------------------------------------------- */
 
 static const uint8_t CLUSTER_KEY[RECORD_KEY_SIZE] = {RECORD_CLUSTER};
 
@@ -237,8 +237,8 @@ shoal_status records_note_recovery(batch *changes, uint64_t recoveries, shoal_er
 /* ---- Saving ---------------------------------------------------------------------------------- */
 
 /* A NULL `record` deletes the key. */
-static record_change *save(atlas *map, uint8_t letter, uint64_t number, const wire_schema *schema,
-                           const void *record)
+static record_change *save(cluster_map *map, uint8_t letter, uint64_t number,
+                           const wire_schema *schema, const void *record)
 {
     record_batch *next = &map->log.next;
     if (next->count == next->capacity) {
@@ -255,7 +255,7 @@ static record_change *save(atlas *map, uint8_t letter, uint64_t number, const wi
     return change;
 }
 
-void records_save_history(atlas *map)
+void records_save_history(cluster_map *map)
 {
     const history *past = &map->history;
     cluster_record record = {.id = past->cluster,
@@ -269,24 +269,24 @@ void records_save_history(atlas *map)
     save(map, RECORD_CLUSTER, 0, &cluster_schema, &record);
 }
 
-void records_save_epoch(atlas *map, uint64_t number, const epoch_record *epoch)
+void records_save_epoch(cluster_map *map, uint64_t number, const epoch_record *epoch)
 {
     save(map, RECORD_EPOCH, number, &epoch_schema, epoch);
 }
 
-void records_save_node(atlas *map, const node *member)
+void records_save_node(cluster_map *map, const node *member)
 {
-    node_record record = {roster_label(member), member->draining, member->checked_incarnation,
+    node_record record = {members_label(member), member->draining, member->checked_incarnation,
                           buffer_bytes(&member->folders)};
     save(map, RECORD_NODE, member->id, &node_schema, &record);
 }
 
-void records_delete_node(atlas *map, const node *member)
+void records_delete_node(cluster_map *map, const node *member)
 {
     save(map, RECORD_NODE, member->id, NULL, NULL);
 }
 
-void records_save_volume(atlas *map, volume *subject)
+void records_save_volume(cluster_map *map, volume *subject)
 {
     replica_record listed[LISTED_MAX];
     volume_record record = {(uint64_t)subject->scrubbed_us / US_PER_MS, {listed, 0}};
@@ -307,7 +307,7 @@ uint64_t records_pending(const record_log *self)
     return self->written + (self->current.count > 0) + (self->next.count > 0);
 }
 
-void records_flush(atlas *map)
+void records_flush(cluster_map *map)
 {
     record_log *self = &map->log;
     if (self->writing || map->now_us < self->retry_us)
@@ -329,7 +329,7 @@ static void clear(record_batch *changes)
     *changes = (record_batch){0};
 }
 
-void records_written(atlas *map, const shoal_error *failure)
+void records_written(cluster_map *map, const shoal_error *failure)
 {
     record_log *self = &map->log;
     self->writing = false;

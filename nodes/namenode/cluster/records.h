@@ -33,28 +33,28 @@ typedef struct {
     int64_t retry_us;
 } record_log;
 
-shoal_status records_load(atlas *map, bytes key, bytes value, shoal_error *error);
+shoal_status records_load(cluster_map *map, bytes key, bytes value, shoal_error *error);
 
 /* The number in a key that records_load() has accepted. */
 uint64_t records_key_number(bytes key);
 
-/* These two need no atlas. The cluster's ID is 0 if the store has yet to be given one. */
+/* These two need no cluster map. The cluster's ID is 0 if the store has yet to be given one. */
 shoal_status records_read_members(view *state, arena *memory, uint64_t *cluster, peer_list *nodes,
                                   shoal_error *error);
 shoal_status records_note_recovery(batch *changes, uint64_t recoveries, shoal_error *error);
 
-void records_save_history(atlas *map);
-void records_save_epoch(atlas *map, uint64_t number, const epoch_record *epoch);
-void records_save_node(atlas *map, const node *member);
-void records_delete_node(atlas *map, const node *member);
-void records_save_volume(atlas *map, volume *subject);
+void records_save_history(cluster_map *map);
+void records_save_epoch(cluster_map *map, uint64_t number, const epoch_record *epoch);
+void records_save_node(cluster_map *map, const node *member);
+void records_delete_node(cluster_map *map, const node *member);
+void records_save_volume(cluster_map *map, volume *subject);
 
 /* What `written` will be once all that has been saved so far is durable. */
 uint64_t records_pending(const record_log *self);
 
-void records_flush(atlas *map);
+void records_flush(cluster_map *map);
 
 /* `failure` is NULL if the batch is durable. */
-void records_written(atlas *map, const shoal_error *failure);
+void records_written(cluster_map *map, const shoal_error *failure);
 
 void records_free(record_log *self);

@@ -1,7 +1,7 @@
 #include "nodes/namenode/cluster/reports.h"
 
-#include "nodes/namenode/cluster/errands.h"
-#include "nodes/namenode/cluster/guests.h"
+#include "nodes/namenode/cluster/node_orders.h"
+#include "nodes/namenode/cluster/nonmembers.h"
 #include "nodes/namenode/cluster/tracker.h"
 #include "src/base/text.h"
 
@@ -20,7 +20,8 @@ static replica *find_replica(volume *subject, const node *holder, uint64_t id)
 }
 
 /* The history has been checked, so a volume that we do not know is one that we have dropped. */
-static replica *add_stray(atlas *map, volume *subject, node *holder, const replica_report *report)
+static replica *add_stray(cluster_map *map, volume *subject, node *holder,
+                          const replica_report *report)
 {
     if (!subject)
         subject = tracker_add_volume(map, report->volume, VOLUME_GONE);
@@ -32,7 +33,7 @@ static replica *add_stray(atlas *map, volume *subject, node *holder, const repli
 }
 
 /* It may have what the others lack, so they need not wait out their back-off. */
-static void note_present(atlas *map, replica *copy)
+static void note_present(cluster_map *map, replica *copy)
 {
     tracker_set_state(map, copy, REPLICA_UNCHECKED);
     EACH_REPLICA (other, copy->volume)
@@ -40,7 +41,7 @@ static void note_present(atlas *map, replica *copy)
             other->retry_us = 0;
 }
 
-static void hear_replica(atlas *map, node *holder, const replica_report *report)
+static void hear_replica(cluster_map *map, node *holder, const replica_report *report)
 {
     volume *subject = tracker_find(map, report->volume);
     replica *copy = subject ? find_replica(subject, holder, report->replica) : NULL;
@@ -57,7 +58,7 @@ static void hear_replica(atlas *map, node *holder, const replica_report *report)
         note_present(map, copy);
 
     /* If it closed by itself, a write or a sync has failed. */
-    bool failed = copy->volume->intake && !report->open && copy->state == REPLICA_WHOLE;
+    bool failed = copy->volume->while_open && !report->open && copy->state == REPLICA_WHOLE;
     /* A partial replica keeps its back-off, or copies that lack the same chunk would have each
      * other read it for ever. */
     if (failed || (report->damaged && copy->state != REPLICA_PARTIAL)) {
@@ -99,7 +100,7 @@ static void add_disk(node *member, const disk_report *disk)
     }
 }
 
-static void hear_disks(atlas *map, node *member, const heartbeat_item *beat)
+static void hear_disks(cluster_map *map, node *member, const heartbeat_item *beat)
 {
     uint64_t previous_set = member->disk_set;
     uint32_t previous_count = member->disks;
@@ -118,7 +119,7 @@ static void hear_disks(atlas *map, node *member, const heartbeat_item *beat)
     /* One on a disk that hangs would hold its volume, and we do not know which disk a copy chose.
      */
     if (member->disks < previous_count)
-        errands_cancel_mends(map, member);
+        node_orders_cancel_mends(map, member);
     replica *copy;
     TAILQ_FOREACH (copy, &member->replicas, node_link)
         if (copy->state != REPLICA_ABSENT && !is_in_service(beat, copy->disk))
@@ -140,7 +141,8 @@ static bool has_had_disk_at(const node *member, bytes path)
 
 /* Remembers where the node has disks, and returns the folders that are new. A blank folder that was
  * once a disk may be a mount point that has lost its mount, so it waits for an operator. */
-static text_list hear_folders(atlas *map, node *member, const heartbeat_item *beat, arena *memory)
+static text_list hear_folders(cluster_map *map, node *member, const heartbeat_item *beat,
+                              arena *memory)
 {
     bytes *fresh = arena_new(memory, (beat->disks.count + 1) * sizeof *fresh);
     size_t count = 0;
@@ -161,9 +163,9 @@ static text_list hear_folders(atlas *map, node *member, const heartbeat_item *be
 
 /* ---- Registration ---------------------------------------------------------------------------- */
 
-static shoal_status check_name(atlas *map, const heartbeat_item *beat, shoal_error *error)
+static shoal_status check_name(cluster_map *map, const heartbeat_item *beat, shoal_error *error)
 {
-    node *owner = roster_named(map, beat->name);
+    node *owner = members_named(map, beat->name);
     if (!owner || owner->id == beat->node)
         return SHOAL_OK;
     short_text address = text_quote(bytes_of(owner->address));
@@ -178,7 +180,7 @@ static shoal_status check_name(atlas *map, const heartbeat_item *beat, shoal_err
                      address.text, text_quote(beat->name).text);
 }
 
-static shoal_status check_address(atlas *map, const heartbeat_item *beat, shoal_error *error)
+static shoal_status check_address(cluster_map *map, const heartbeat_item *beat, shoal_error *error)
 {
     EACH_NODE (other, map) {
         bool same_address = bytes_equal(bytes_of(other->address), beat->address);
@@ -195,20 +197,21 @@ static shoal_status check_address(atlas *map, const heartbeat_item *beat, shoal_
     return SHOAL_OK;
 }
 
-static node *begin_registration(atlas *map, const heartbeat_item *beat, const node_label *label)
+static node *begin_registration(cluster_map *map, const heartbeat_item *beat,
+                                const node_label *label)
 {
-    node *member = roster_find(map, beat->node);
+    node *member = members_find(map, beat->node);
     if (!member) {
-        member = roster_add(map, beat->node, label);
+        member = members_add(map, beat->node, label);
         records_save_node(map, member);
-    } else if (roster_relabel(member, label)) {
+    } else if (members_relabel(member, label)) {
         records_save_node(map, member);
     }
-    guests_admit(map, label);
+    nonmembers_admit(map, label);
 
     bool restarted = member->incarnation != beat->incarnation;
     if (restarted)
-        roster_lose(map, member, "it has restarted");
+        members_lose(map, member, "it has restarted");
     member->incarnation = beat->incarnation;
     member->registering = true;
     replica *copy;
@@ -220,19 +223,19 @@ static node *begin_registration(atlas *map, const heartbeat_item *beat, const no
     return member;
 }
 
-static void end_registration(atlas *map, node *member)
+static void end_registration(cluster_map *map, node *member)
 {
     replica *copy;
     TAILQ_FOREACH (copy, &member->replicas, node_link)
         if (copy->unseen)
             tracker_lose(map, copy);
-    roster_registered(map, member);
+    members_registered(map, member);
 }
 
-static shoal_status admit(atlas *map, const heartbeat_item *beat, const node_label *label,
+static shoal_status admit(cluster_map *map, const heartbeat_item *beat, const node_label *label,
                           shoal_error *error)
 {
-    shoal_status status = guests_check_label(label, error);
+    shoal_status status = nonmembers_check_label(label, error);
     if (status != SHOAL_OK)
         return status;
     if (!beat->incarnation || beat->disks.count > DISKS_MAX)
@@ -245,22 +248,22 @@ static shoal_status admit(atlas *map, const heartbeat_item *beat, const node_lab
     if (status == SHOAL_OK && beat->first)
         status = check_address(map, beat, error);
     if (status != SHOAL_OK && status != SHOAL_UNAVAILABLE)
-        guests_refuse(map, label, error);
+        nonmembers_refuse(map, label, error);
     return status;
 }
 
 /* A node that has no ID is the one that has had its name at its address, or else a new one. */
-static uint64_t identify(atlas *map, const heartbeat_item *beat)
+static uint64_t identify(cluster_map *map, const heartbeat_item *beat)
 {
     if (beat->node)
         return beat->node;
-    const node *known = roster_named(map, beat->name);
+    const node *known = members_named(map, beat->name);
     bool same = known && (bytes_equal(bytes_of(known->address), beat->address) ||
                           (!known->up && !known->folders.size));
-    return same ? known->id : atlas_new_id(map);
+    return same ? known->id : cluster_map_new_id(map);
 }
 
-shoal_status reports_hear(atlas *map, const heartbeat_item *sent, const public_key *key,
+shoal_status reports_hear(cluster_map *map, const heartbeat_item *sent, const public_key *key,
                           arena *memory, heartbeat_result *out, shoal_error *error)
 {
     heartbeat_item beat = *sent;
@@ -270,7 +273,7 @@ shoal_status reports_hear(atlas *map, const heartbeat_item *sent, const public_k
     if (status != SHOAL_OK)
         return status;
     node *member =
-        beat.first ? begin_registration(map, &beat, &label) : roster_find(map, beat.node);
+        beat.first ? begin_registration(map, &beat, &label) : members_find(map, beat.node);
     if (!member || member->incarnation != beat.incarnation ||
         !(member->registered || member->registering))
         return error_set(error, STATUS_EXPIRED, "the NameNode needs a full report");

@@ -1,7 +1,7 @@
 #include "nodes/namenode/cluster/retirement.h"
 
-#include "nodes/namenode/cluster/errands.h"
-#include "nodes/namenode/cluster/guests.h"
+#include "nodes/namenode/cluster/node_orders.h"
+#include "nodes/namenode/cluster/nonmembers.h"
 #include "nodes/namenode/cluster/placement.h"
 #include "nodes/namenode/cluster/tracker.h"
 #include "src/base/log.h"
@@ -9,9 +9,9 @@
 
 #include <inttypes.h>
 
-static shoal_status find_node(const atlas *map, bytes name, node **out, shoal_error *error)
+static shoal_status find_node(const cluster_map *map, bytes name, node **out, shoal_error *error)
 {
-    *out = roster_named(map, name);
+    *out = members_named(map, name);
     if (!*out)
         return error_set(error, SHOAL_NOT_FOUND, "no DataNode is named %s", text_quote(name).text);
     return SHOAL_OK;
@@ -21,7 +21,7 @@ static shoal_status find_node(const atlas *map, bytes name, node **out, shoal_er
 
 /* The live bytes of its replicas that have no successor on the way yet. With a `taker`, only those
  * that it has no copy of. */
-static uint64_t bytes_to_place(const atlas *map, const node *member, const node *taker)
+static uint64_t bytes_to_place(const cluster_map *map, const node *member, const node *taker)
 {
     uint64_t total = 0;
     const replica *own;
@@ -37,7 +37,7 @@ static uint64_t bytes_to_place(const atlas *map, const node *member, const node 
     return total;
 }
 
-static shoal_status check_can_finish(const atlas *map, const node *member, shoal_error *error)
+static shoal_status check_can_finish(const cluster_map *map, const node *member, shoal_error *error)
 {
     uint64_t needed_bytes = bytes_to_place(map, member, NULL);
     uint64_t others = 0;
@@ -65,7 +65,7 @@ static shoal_status check_can_finish(const atlas *map, const node *member, shoal
 }
 
 /* Whether some other node has a copy on the way, or could be given one. */
-static bool has_way_out(const atlas *map, const volume *subject)
+static bool has_way_out(const cluster_map *map, const volume *subject)
 {
     uint64_t staying = 0;
     EACH_REPLICA (copy, subject) {
@@ -77,7 +77,7 @@ static bool has_way_out(const atlas *map, const volume *subject)
     return staying + placement_width(map, &request) >= map->settings->replicas;
 }
 
-static shoal_status check_volume(const atlas *map, const volume *subject, shoal_error *error)
+static shoal_status check_volume(const cluster_map *map, const volume *subject, shoal_error *error)
 {
     for (size_t i = 0; i < STUCK_MAX; i++)
         if (map->totals.stuck[i].volume == subject->id)
@@ -94,7 +94,7 @@ static shoal_status check_volume(const atlas *map, const volume *subject, shoal_
     return SHOAL_OK;
 }
 
-static shoal_status check_volumes(const atlas *map, const node *member, shoal_error *error)
+static shoal_status check_volumes(const cluster_map *map, const node *member, shoal_error *error)
 {
     shoal_status status = check_can_finish(map, member, error);
     for (const replica *copy = TAILQ_FIRST(&member->replicas); copy && status == SHOAL_OK;
@@ -103,7 +103,7 @@ static shoal_status check_volumes(const atlas *map, const node *member, shoal_er
     return status;
 }
 
-shoal_status retirement_progress(atlas *map, bytes name, arena *memory, drain_progress *out,
+shoal_status retirement_progress(cluster_map *map, bytes name, arena *memory, drain_progress *out,
                                  shoal_error *error)
 {
     node *member;
@@ -121,7 +121,7 @@ shoal_status retirement_progress(atlas *map, bytes name, arena *memory, drain_pr
     return SHOAL_OK;
 }
 
-static void set_draining(atlas *map, node *member, bool draining)
+static void set_draining(cluster_map *map, node *member, bool draining)
 {
     log_info("DataNode %s is %s", text_quote(bytes_of(member->name)).text,
              draining ? "draining" : "no longer draining");
@@ -131,7 +131,7 @@ static void set_draining(atlas *map, node *member, bool draining)
     tracker_touch_homeless(map);
 }
 
-shoal_status retirement_drain(atlas *map, bytes name, arena *memory, drain_progress *out,
+shoal_status retirement_drain(cluster_map *map, bytes name, arena *memory, drain_progress *out,
                               shoal_error *error)
 {
     node *member;
@@ -144,7 +144,7 @@ shoal_status retirement_drain(atlas *map, bytes name, arena *memory, drain_progr
     return status == SHOAL_OK ? retirement_progress(map, name, memory, out, error) : status;
 }
 
-shoal_status retirement_undrain(atlas *map, bytes name, shoal_error *error)
+shoal_status retirement_undrain(cluster_map *map, bytes name, shoal_error *error)
 {
     node *member;
     shoal_status status = find_node(map, name, &member, error);
@@ -168,22 +168,22 @@ static uint64_t count_last_copies(const node *member)
     return count;
 }
 
-static void forget(atlas *map, node *member)
+static void forget(cluster_map *map, node *member)
 {
     log_info("DataNode %s is forgotten", text_quote(bytes_of(member->name)).text);
     records_delete_node(map, member);
-    roster_remove(map, member);
+    members_remove(map, member);
 }
 
-shoal_status retirement_forget(atlas *map, bytes name, shoal_error *error)
+shoal_status retirement_forget(cluster_map *map, bytes name, shoal_error *error)
 {
     short_text quoted = text_quote(name);
-    node *member = roster_named(map, name);
+    node *member = members_named(map, name);
     bool running = member && (member->up || member->registered);
-    if (!member && guests_forget(map, name))
+    if (!member && nonmembers_forget(map, name))
         return SHOAL_OK;
-    EACH_GUEST (visitor, map)
-        running |= !member && bytes_equal(bytes_of(visitor->name), name);
+    EACH_NONMEMBER (server, map)
+        running |= !member && bytes_equal(bytes_of(server->name), name);
     if (running)
         return error_set(error, SHOAL_INVALID,
                          "%s is running: stop it first, after a drain if it "
@@ -201,15 +201,16 @@ shoal_status retirement_forget(atlas *map, bytes name, shoal_error *error)
     return SHOAL_OK;
 }
 
-static bool has_claimant(const atlas *map, bytes name)
+static bool has_claimant(const cluster_map *map, bytes name)
 {
-    EACH_GUEST (visitor, map)
-        if (visitor->refusal && bytes_equal(bytes_of(visitor->name), name))
+    EACH_NONMEMBER (server, map)
+        if (server->refusal && bytes_equal(bytes_of(server->name), name))
             return true;
     return false;
 }
 
-shoal_status retirement_replace_disk(atlas *map, bytes name, node **target, shoal_error *error)
+shoal_status retirement_replace_disk(cluster_map *map, bytes name, node **target,
+                                     shoal_error *error)
 {
     node *member;
     shoal_status status = find_node(map, name, &member, error);

@@ -4,7 +4,7 @@
 #include "nodes/namenode/cluster/clients.h"
 #include "nodes/namenode/cluster/credentials.h"
 #include "nodes/namenode/cluster/edge.h"
-#include "nodes/namenode/cluster/guests.h"
+#include "nodes/namenode/cluster/nonmembers.h"
 #include "nodes/namenode/cluster/overview.h"
 #include "nodes/namenode/cluster/reports.h"
 #include "nodes/namenode/cluster/retirement.h"
@@ -37,8 +37,8 @@ static bool changes_a_record(const operation *op)
     return op == &op_drain || op == &op_undrain || op == &op_forget || op == &op_resume_reclaim;
 }
 
-static shoal_status serve_operator(atlas *map, const operation *op, const void *item, arena *memory,
-                                   any_result *out, shoal_error *error)
+static shoal_status serve_operator(cluster_map *map, const operation *op, const void *item,
+                                   arena *memory, any_result *out, shoal_error *error)
 {
     shoal_status status = history_require_trust(&map->history, error);
     if (status != SHOAL_OK)
@@ -63,7 +63,7 @@ static shoal_status serve_operator(atlas *map, const operation *op, const void *
     return retirement_forget(map, name, error);
 }
 
-static shoal_status serve_heartbeat(atlas *map, request *sender, const heartbeat_item *beat,
+static shoal_status serve_heartbeat(cluster_map *map, request *sender, const heartbeat_item *beat,
                                     heartbeat_result *out, shoal_error *error)
 {
     shoal_status status = credentials_check(map, beat, sender, error);
@@ -72,7 +72,7 @@ static shoal_status serve_heartbeat(atlas *map, request *sender, const heartbeat
     return reports_hear(map, beat, &sender->key, &sender->memory, out, error);
 }
 
-static shoal_status serve_item(atlas *map, call *self, const void *item, any_result *out,
+static shoal_status serve_item(cluster_map *map, call *self, const void *item, any_result *out,
                                shoal_error *error)
 {
     const call_progress *progress = self->state;
@@ -84,7 +84,7 @@ static shoal_status serve_item(atlas *map, call *self, const void *item, any_res
     if (self->op == &op_locate)
         return clients_locate(map, item, memory, &out->locate, error);
     if (self->op == &op_announce)
-        return guests_announce(map, item, &self->request->key, error);
+        return nonmembers_announce(map, item, &self->request->key, error);
     if (self->op != &op_complain)
         return serve_operator(map, self->op, item, memory, out, error);
     clients_complain(map, item);
@@ -104,7 +104,7 @@ static void mention_trash(call *self, shoal_error *refusal)
 }
 
 /* False if the call has to wait. */
-static bool serve_items(atlas *map, call *self)
+static bool serve_items(cluster_map *map, call *self)
 {
     call_progress *progress = self->state;
     for (const void *item; (item = call_next(self));) {

@@ -1,4 +1,5 @@
-/* The atlas's side of the store: loading its records, writing them, and following the live sets. */
+/* The cluster map's side of the store: loading its records, writing them, and following the live
+ * sets. */
 #include "nodes/namenode/cluster/edge.h"
 
 #include <inttypes.h>
@@ -7,7 +8,7 @@
 /* ---- Loading --------------------------------------------------------------------------------- */
 
 typedef struct {
-    atlas *map;
+    cluster_map *map;
     view *state;
     shoal_error failure;
 } loading;
@@ -26,7 +27,7 @@ static bool load_record(void *context, bytes key, bytes value)
     arena_clear(view_memory(self->state));
     if (!summary.known)
         error_format(&self->failure, SHOAL_CORRUPT, "volume %016" PRIx64 " has no live set", id);
-    atlas_observe(self->map, id, &summary);
+    cluster_map_observe(self->map, id, &summary);
     return summary.known;
 }
 
@@ -78,7 +79,7 @@ void edge_take_observations(cluster *self)
     pthread_mutex_unlock(&self->observed_lock);
     for (table_entry *entry; (entry = table_first(&taken));) {
         observation *latest = CONTAINER_OF(entry, observation, entry);
-        atlas_observe(self->map, latest->volume, &latest->summary);
+        cluster_map_observe(self->map, latest->volume, &latest->summary);
         table_remove(&taken, entry);
         free(latest);
     }
@@ -136,7 +137,7 @@ static shoal_status apply(writer_job *job, batch *changes, shoal_error *error)
 static void on_written(task *work)
 {
     cluster *self = CONTAINER_OF(work, cluster, written);
-    atlas *map = edge_enter(self);
+    cluster_map *map = edge_enter(self);
     edge_take_observations(self);
     records_written(map, self->write_failure.status == SHOAL_OK ? NULL : &self->write_failure);
     if (self->starting)

@@ -1,16 +1,16 @@
 #include "nodes/namenode/cluster/tracker.h"
 
-#include "nodes/namenode/cluster/errands.h"
+#include "nodes/namenode/cluster/node_orders.h"
 
 #include <stdlib.h>
 
-volume *tracker_find(const atlas *map, uint64_t id)
+volume *tracker_find(const cluster_map *map, uint64_t id)
 {
     table_entry *entry = table_find(&map->volumes, table_key(&id));
     return entry ? CONTAINER_OF(entry, volume, entry) : NULL;
 }
 
-volume *tracker_add_volume(atlas *map, uint64_t id, volume_state state)
+volume *tracker_add_volume(cluster_map *map, uint64_t id, volume_state state)
 {
     volume *subject = memory_new(sizeof *subject);
     subject->id = id;
@@ -37,17 +37,17 @@ static void release(replica *copy)
     free(copy);
 }
 
-void tracker_remove_volume(atlas *map, volume *subject)
+void tracker_remove_volume(cluster_map *map, volume *subject)
 {
     for (replica *copy = subject->replicas, *next; copy; copy = next) {
         next = copy->next;
         release(copy);
     }
-    if (subject->intake)
-        TAILQ_REMOVE(&map->intakes, subject->intake, link);
-    free(subject->intake);
+    if (subject->while_open)
+        TAILQ_REMOVE(&map->open_volumes, subject->while_open, link);
+    free(subject->while_open);
     tracker_enqueue(subject, NULL);
-    agenda_remove(&map->agenda, subject);
+    volume_timers_remove(&map->timers, subject);
     table_remove(&map->volumes, &subject->entry);
     free(subject);
 }
@@ -61,9 +61,9 @@ void tracker_enqueue(volume *subject, volume_queue *queue)
         TAILQ_INSERT_TAIL(queue, subject, queue_link);
 }
 
-void tracker_touch(atlas *map, volume *subject)
+void tracker_touch(cluster_map *map, volume *subject)
 {
-    if (subject->intake) { /* writers may be waiting for it */
+    if (subject->while_open) { /* writers may be waiting for it */
         tracker_enqueue(subject, NULL);
         subject->queue = &map->touched;
         TAILQ_INSERT_HEAD(&map->touched, subject, queue_link);
@@ -72,28 +72,28 @@ void tracker_touch(atlas *map, volume *subject)
     }
 }
 
-void tracker_touch_node(atlas *map, node *holder)
+void tracker_touch_node(cluster_map *map, node *holder)
 {
     replica *copy;
     TAILQ_FOREACH (copy, &holder->replicas, node_link)
         tracker_touch(map, copy->volume);
-    map->intakes_stale = true;
+    map->open_volumes_stale = true;
 }
 
-void tracker_touch_homeless(atlas *map)
+void tracker_touch_homeless(cluster_map *map)
 {
     for (volume *subject; (subject = TAILQ_FIRST(&map->homeless));)
         tracker_touch(map, subject);
-    map->intakes_stale = true;
+    map->open_volumes_stale = true;
 }
 
-void tracker_change(atlas *map, volume *subject)
+void tracker_change(cluster_map *map, volume *subject)
 {
     subject->dirty = true;
     tracker_touch(map, subject);
 }
 
-replica *tracker_add_replica(atlas *map, volume *subject, node *holder, uint64_t id)
+replica *tracker_add_replica(cluster_map *map, volume *subject, node *holder, uint64_t id)
 {
     replica *copy = memory_new(sizeof *copy);
     copy->id = id;
@@ -110,9 +110,9 @@ replica *tracker_add_replica(atlas *map, volume *subject, node *holder, uint64_t
     return copy;
 }
 
-replica *tracker_place_replica(atlas *map, volume *subject, node *holder)
+replica *tracker_place_replica(cluster_map *map, volume *subject, node *holder)
 {
-    replica *copy = tracker_add_replica(map, subject, holder, atlas_new_id(map));
+    replica *copy = tracker_add_replica(map, subject, holder, cluster_map_new_id(map));
     copy->listed = true;
     copy->suspect = subject->state == VOLUME_SEALED;
     tracker_charge(copy, subject->live.bytes, subject->live.bytes);
@@ -120,7 +120,7 @@ replica *tracker_place_replica(atlas *map, volume *subject, node *holder)
     return copy;
 }
 
-void tracker_delist(atlas *map, replica *copy)
+void tracker_delist(cluster_map *map, replica *copy)
 {
     tracker_set_suspect(map, copy, true);
     copy->listed = copy->leaving = false;
@@ -128,7 +128,7 @@ void tracker_delist(atlas *map, replica *copy)
     tracker_change(map, copy->volume);
 }
 
-void tracker_remove_replica(atlas *map, replica *copy)
+void tracker_remove_replica(cluster_map *map, replica *copy)
 {
     volume *subject = copy->volume;
     subject->dirty |= copy->listed;
@@ -140,7 +140,7 @@ void tracker_remove_replica(atlas *map, replica *copy)
     tracker_touch(map, subject);
 }
 
-void tracker_set_state(atlas *map, replica *copy, replica_state state)
+void tracker_set_state(cluster_map *map, replica *copy, replica_state state)
 {
     tally(copy, -1);
     copy->state = state;
@@ -153,7 +153,7 @@ void tracker_set_state(atlas *map, replica *copy, replica_state state)
     tracker_touch(map, copy->volume);
 }
 
-void tracker_set_suspect(atlas *map, replica *copy, bool suspect)
+void tracker_set_suspect(cluster_map *map, replica *copy, bool suspect)
 {
     if (copy->suspect == suspect)
         return;
@@ -164,15 +164,15 @@ void tracker_set_suspect(atlas *map, replica *copy, bool suspect)
         tracker_change(map, copy->volume);
 }
 
-void tracker_demote(atlas *map, replica *copy, replica_state state)
+void tracker_demote(cluster_map *map, replica *copy, replica_state state)
 {
     tracker_set_state(map, copy, state);
     copy->verified_us = 0;
-    if (copy->errand)
-        copy->errand->overruled = true;
+    if (copy->order)
+        copy->order->overruled = true;
 }
 
-void tracker_lose(atlas *map, replica *copy)
+void tracker_lose(cluster_map *map, replica *copy)
 {
     tracker_demote(map, copy, REPLICA_ABSENT);
     tracker_set_suspect(map, copy, true);
@@ -181,7 +181,7 @@ void tracker_lose(atlas *map, replica *copy)
     copy->chunk_bytes = copy->chunks = 0;
 }
 
-void tracker_measure(atlas *map, replica *copy, const replica_report *report)
+void tracker_measure(cluster_map *map, replica *copy, const replica_report *report)
 {
     copy->disk = report->disk;
     copy->chunk_bytes = report->chunk_bytes;

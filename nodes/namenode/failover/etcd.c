@@ -5,8 +5,7 @@
 
 enum { MEMORY_BLOCK_BYTES = 4096 };
 
-/* ---- The gateway's JSON: bytes are in base64, numbers in strings, and zeros left out ----------
- */
+/* ---- The gateway's JSON: bytes are in base64, numbers in strings, and zeros left out --------- */
 
 static json_t *encode(bytes plain)
 {

@@ -2,7 +2,7 @@
 
 #include "nodes/namenode/failover/leader.h"
 #include "nodes/namenode/failover/standby.h"
-#include "nodes/namenode/halves.h"
+#include "nodes/namenode/namenode_core.h"
 #include "src/base/clock.h"
 #include "src/base/log.h"
 #include "src/base/random.h"
@@ -30,8 +30,8 @@ static shoal_status listen_as_standby(failover *self, shoal_error *error)
 {
     if (self->front)
         return SHOAL_OK;
-    return halves_listen(self->settings, service_handle, self->refusals.everything, &self->front,
-                         error);
+    return namenode_core_listen(self->settings, service_handle, self->refusals.everything,
+                                &self->front, error);
 }
 
 /* To the log if it is news, and to clients and the other NameNodes. */
@@ -48,7 +48,7 @@ static void tell(failover *self, const shoal_error *problem)
     self->logged_problem = kind;
     memcpy(self->logged_leader, duty->leader, sizeof duty->leader);
     refusals_explain(&self->refusals, duty->leader, problem);
-    roll_report(duty->namenodes, duty->store, problem ? problem->message : NULL);
+    registry_report(duty->namenodes, duty->store, problem ? problem->message : NULL);
 }
 
 static shoal_status take_over(failover *self, term *won, shoal_error *error)
@@ -111,7 +111,7 @@ shoal_status failover_start(const namenode_config *settings, failover **out, sho
     if (status == SHOAL_OK)
         status = listen_as_standby(self, error);
     if (status == SHOAL_OK)
-        status = roll_start(settings, duty->store, &duty->namenodes, error);
+        status = registry_start(settings, duty->store, &duty->namenodes, error);
     if (status == SHOAL_OK)
         status = ticker_start(&self->thread, "failover", take_step, self, error);
     if (status != SHOAL_OK)
@@ -127,7 +127,7 @@ void failover_stop(failover **self)
     ticker_stop(&ending->thread);
     leader_stop(&ending->leader);
     reactor_destroy(&ending->front);
-    roll_destroy(&ending->standby.namenodes);
+    registry_destroy(&ending->standby.namenodes);
     if (ending->standby.store)
         log_info("the metadata is at batch %" PRIu64, standby_batch_number(&ending->standby));
     store_close(&ending->standby.store);

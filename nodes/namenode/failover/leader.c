@@ -1,9 +1,9 @@
 #include "nodes/namenode/failover/leader.h"
 
 #include "nodes/namenode/cluster/records.h"
-#include "nodes/namenode/failover/scribe.h"
+#include "nodes/namenode/failover/etcd_journal.h"
 #include "nodes/namenode/failover/trimmer.h"
-#include "nodes/namenode/halves.h"
+#include "nodes/namenode/namenode_core.h"
 #include "src/base/clock.h"
 #include "src/base/log.h"
 
@@ -15,10 +15,10 @@ enum { CHORES_PER_TERM = 2 };
 struct leader {
     leader_options options;
     int64_t term_us;
-    scribe *scribe;
-    halves *halves;
+    etcd_journal *journal;
+    namenode_core *core;
     reactor *reactor;
-    route_table without_changes[1 + HALVES_TABLES + 1];
+    route_table without_changes[1 + NAMENODE_CORE_TABLES + 1];
 
     etcd_link *link;
     trimmer trimmer;
@@ -41,13 +41,14 @@ static void screen(void *context, request *incoming)
     else if (self->journal_is_full)
         service_handle(self->without_changes, incoming);
     else
-        service_handle(halves_routes(self->halves), incoming);
+        service_handle(namenode_core_routes(self->core), incoming);
 }
 
 static void describe(void *context, arena *memory, cluster_status *status)
 {
     leader *self = context;
-    roll_describe(self->options.namenodes, store_batch_number(self->options.store), memory, status);
+    registry_describe(self->options.namenodes, store_batch_number(self->options.store), memory,
+                      status);
     if (self->journal_is_full && !status->write_problem.data)
         status->write_problem = bytes_of(JOURNAL_IS_FULL);
 }
@@ -81,18 +82,19 @@ shoal_status leader_start(const leader_options *options, leader **out, shoal_err
     self->term_us = (int64_t)settings->term_ms * US_PER_MS;
     self->link = etcd_link_like(options->link, term_holds, options->office);
     self->trimmer = (trimmer){options->office, self->link, settings->journal_bytes};
-    self->scribe = scribe_new(options->office, options->link, settings, options->head);
-    store_set_outer_journal(options->store, scribe_write, self->scribe);
+    self->journal = etcd_journal_new(options->office, options->link, settings, options->head);
+    store_set_outer_journal(options->store, etcd_journal_write, self->journal);
 
-    shoal_status status = halves_start(
-        &(halves_options){options->settings, options->store, describe, self, options->is_takeover},
-        &self->halves, error);
+    shoal_status status =
+        namenode_core_start(&(namenode_core_options){options->settings, options->store, describe,
+                                                     self, options->is_takeover},
+                            &self->core, error);
     if (status == SHOAL_OK) {
         self->without_changes[0] = options->refusals->changes;
-        memcpy(&self->without_changes[1], halves_routes(self->halves),
-               HALVES_TABLES * sizeof(route_table));
+        memcpy(&self->without_changes[1], namenode_core_routes(self->core),
+               NAMENODE_CORE_TABLES * sizeof(route_table));
         publish_members(self); /* a new cluster has only now got its ID */
-        status = halves_listen(options->settings, screen, self, &self->reactor, error);
+        status = namenode_core_listen(options->settings, screen, self, &self->reactor, error);
         term_note_progress(options->office);
     }
     if (status != SHOAL_OK)
@@ -105,9 +107,9 @@ void leader_stop(leader **self)
     leader *ending = *self;
     if (!ending)
         return;
-    halves_stop(&ending->halves, &ending->reactor);
+    namenode_core_stop(&ending->core, &ending->reactor);
     store_set_outer_journal(ending->options.store, NULL, NULL);
-    scribe_destroy(&ending->scribe);
+    etcd_journal_destroy(&ending->journal);
     etcd_link_destroy(&ending->link);
     term_destroy(&ending->options.office);
     buffer_free(&ending->members);
@@ -132,29 +134,31 @@ static void watch_store(leader *self)
     uint64_t stored = store_batch_number(self->options.store);
     bool has_moved = stored != self->stored_batch;
     self->stored_batch = stored;
-    bool is_idle = !has_moved && stored >= scribe_batch_number(self->scribe) && !self->probe_is_out;
+    bool is_idle =
+        !has_moved && stored >= etcd_journal_batch_number(self->journal) && !self->probe_is_out;
     if (has_moved || is_idle)
         term_note_progress(self->options.office);
     if (is_idle) {
         self->probe = (writer_job){.apply = apply_probe, .done = end_probe};
         self->probe_is_out = true;
-        writer_submit(halves_writer(self->halves), &self->probe);
+        writer_submit(namenode_core_writer(self->core), &self->probe);
     }
 }
 
 bool leader_step(leader *self)
 {
     watch_store(self);
-    roll_report(self->options.namenodes, self->options.store, NULL);
-    if (store_is_short_of_space(self->options.store) && roll_has_heir(self->options.namenodes)) {
+    registry_report(self->options.namenodes, self->options.store, NULL);
+    if (store_is_short_of_space(self->options.store) &&
+        registry_has_heir(self->options.namenodes)) {
         log_warning("this NameNode's disk is full, so it hands over to a standby");
         return false;
     }
     if (clock_now_us() >= self->chores_due_us || self->journal_is_full) {
         self->chores_due_us = clock_now_us() + self->term_us / CHORES_PER_TERM;
         publish_members(self);
-        trimmer_step(&self->trimmer, cluster_copied_batch(halves_cluster(self->halves)),
-                     roll_lowest_batch(self->options.namenodes));
+        trimmer_step(&self->trimmer, cluster_copied_batch(namenode_core_cluster(self->core)),
+                     registry_lowest_batch(self->options.namenodes));
         self->journal_is_full = self->trimmer.size_bytes >= self->trimmer.limit_bytes;
     }
     return term_holds(self->options.office);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "nodes/namenode/failover/refusals.h"
-#include "nodes/namenode/failover/roll.h"
+#include "nodes/namenode/failover/registry.h"
 #include "nodes/namenode/failover/term.h"
 #include "nodes/namenode/store.h"
 
@@ -15,7 +15,7 @@ typedef struct {
     position head; /* where both the store and the journal are */
     term *office;  /* the leader's from here on, even if it fails to start */
     const etcd_link *link;
-    roll *namenodes;
+    registry *namenodes;
     refusals *refusals;
     bool is_takeover; /* another NameNode has led while this process ran */
 } leader_options;

@@ -1,7 +1,7 @@
 #include "nodes/namenode/failover/standby.h"
 
 #include "nodes/namenode/cluster/records.h"
-#include "nodes/namenode/failover/scribe.h"
+#include "nodes/namenode/failover/etcd_journal.h"
 #include "nodes/namenode/mirror/restore.h"
 #include "src/base/clock.h"
 #include "src/base/log.h"
@@ -161,7 +161,7 @@ static shoal_status apply_batches(standby *self, scene *seen, shoal_error *error
         if (status == SHOAL_OK && record.previous_run != seen->own.run)
             status = refuse_history(seen, error);
         if (status == SHOAL_OK)
-            status = scribe_read(self->link, &record, &encoded, error);
+            status = etcd_journal_read(self->link, &record, &encoded, error);
         if (status == SHOAL_OK)
             status = store_apply(self->store, number, buffer_bytes(&encoded), error);
         if (status == SHOAL_OK)
@@ -173,7 +173,7 @@ static shoal_status apply_batches(standby *self, scene *seen, shoal_error *error
 
 static shoal_status start_from_copy(standby *self, scene *seen, shoal_error *error)
 {
-    roll_report(self->namenodes, self->store, "it is fetching the metadata from the DataNodes");
+    registry_report(self->namenodes, self->store, "it is fetching the metadata from the DataNodes");
     store_close(&self->store);
     restore_options options = {.folder = self->settings->data_dir,
                                .keys = &self->settings->cluster.server.key.pair,

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "nodes/namenode/failover/roll.h"
+#include "nodes/namenode/failover/registry.h"
 #include "nodes/namenode/failover/term.h"
 #include "nodes/namenode/store.h"
 #include "src/base/ticker.h"
@@ -17,7 +17,7 @@
 typedef struct {
     const namenode_config *settings;
     etcd_link *link;
-    roll *namenodes;
+    registry *namenodes;
     const atomic_bool *stopping;
     uint64_t process;
 

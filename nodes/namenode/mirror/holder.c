@@ -1,6 +1,6 @@
 #include "nodes/namenode/mirror/holder.h"
 
-#include "nodes/namenode/cluster/roster.h"
+#include "nodes/namenode/cluster/members.h"
 #include "src/base/log.h"
 #include "src/base/text.h"
 
@@ -44,7 +44,7 @@ const shoal_error *holder_slice_failure(const holder *self)
 
 static const node *node_of(const holder *self)
 {
-    return roster_find(self->ports->map, self->node_id);
+    return members_find(self->ports->map, self->node_id);
 }
 
 static void ask(holder *self, const operation *op, rpc_callback *done)
@@ -83,7 +83,7 @@ static holder *end_call(rpc_call *call, const void *result, const shoal_error *f
 static bool can_continue(const holder *self, const mirror_file *file)
 {
     const mirror_state *state = &file->state;
-    const atlas *map = self->ports->map;
+    const cluster_map *map = self->ports->map;
     history_mark furthest = state->through;
     furthest.batch = MAX(furthest.batch, state->sliced_at);
     return !file->damaged && furthest.cluster == map->history.cluster &&
@@ -229,7 +229,7 @@ static void make_frame(task *work)
 /* Writing a file afresh is also its scrub. */
 static bool is_worn(const holder *self)
 {
-    const atlas *map = self->ports->map;
+    const cluster_map *map = self->ports->map;
     const mirror_file *file = &self->latest.file;
     uint64_t slack_bytes = MIN(map->settings->volume_size_bytes / 4, SLACK_BYTES_MAX);
     int64_t age_ms = map->now_us / US_PER_MS - file->state.begun_ms;
@@ -240,9 +240,9 @@ static bool is_worn(const holder *self)
 
 static void begin_file(holder *self)
 {
-    atlas *map = self->ports->map;
+    cluster_map *map = self->ports->map;
     uint64_t follows = self->latest.file.id;
-    mirror_file file = {atlas_new_id(map),
+    mirror_file file = {cluster_map_new_id(map),
                         .state = {.through.batch = follows
                                                        ? self->through
                                                        : store_batch_number(self->ports->source),

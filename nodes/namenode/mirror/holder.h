@@ -6,14 +6,14 @@
  */
 #pragma once
 
-#include "nodes/namenode/cluster/atlas.h"
+#include "nodes/namenode/cluster/cluster_map.h"
 #include "nodes/namenode/mirror/framer.h"
 #include "src/net/rpc.h"
 #include "src/server/work_pool.h"
 
 /* What the holders share. All of it belongs to the cluster's thread, but for `source`. */
 typedef struct {
-    atlas *map;
+    cluster_map *map;
     store *source;
     loop *events;
     rpc *calls;

@@ -1,7 +1,7 @@
 #include "nodes/namenode/mirror/mirror.h"
 
+#include "nodes/namenode/cluster/members.h"
 #include "nodes/namenode/cluster/placement.h"
-#include "nodes/namenode/cluster/roster.h"
 #include "nodes/namenode/mirror/holder.h"
 #include "src/base/text.h"
 
@@ -33,7 +33,7 @@ static holder *holder_at(table_entry *entry)
 
 static node *node_of(const mirror *self, const holder *each)
 {
-    return roster_find(self->ports.map, each->node_id);
+    return members_find(self->ports.map, each->node_id);
 }
 
 static void on_holder_change(void *context)
@@ -43,7 +43,7 @@ static void on_holder_change(void *context)
     self->changed(self->context);
 }
 
-mirror *mirror_new(atlas *map, store *source, loop *events, rpc *calls,
+mirror *mirror_new(cluster_map *map, store *source, loop *events, rpc *calls,
                    void (*changed)(void *context), void *context)
 {
     mirror *self = memory_new(sizeof *self);
@@ -74,7 +74,7 @@ void mirror_destroy(mirror **self)
 
 /* ---- Choosing the nodes ---------------------------------------------------------------------- */
 
-static void follow_roster(mirror *self)
+static void follow_members(mirror *self)
 {
     self->ports.datanodes = 0;
     EACH_NODE (member, self->ports.map) {
@@ -117,7 +117,7 @@ static holder *best_candidate(const mirror *self, const node_set *chosen)
 /* Whether a node that already has a copy may be about to say so. */
 static bool awaits_news(const mirror *self)
 {
-    const atlas *map = self->ports.map;
+    const cluster_map *map = self->ports.map;
     if (table_count(&map->nodes) <= map->settings->replicas)
         return false;
     bool awaits = map->late_count > 0;
@@ -160,7 +160,7 @@ static uint32_t copies_through(const mirror *self, uint64_t batch_number)
 
 static void take_stock(mirror *self)
 {
-    const atlas *map = self->ports.map;
+    const cluster_map *map = self->ports.map;
     uint64_t usable = 0;
     EACH_NODE (member, map)
         usable += member->up && member->disks > 0;
@@ -186,13 +186,13 @@ static void take_stock(mirror *self)
 
 void mirror_step(mirror *self, uint64_t wanted)
 {
-    const atlas *map = self->ports.map;
+    const cluster_map *map = self->ports.map;
     if (!history_is_trusted(&map->history) || !map->history.epoch_is_saved ||
         (map->now_us < self->step_due_us && wanted <= self->wanted))
         return;
     self->step_due_us = map->now_us + STEP_EVERY_US;
     self->wanted = wanted;
-    follow_roster(self);
+    follow_members(self);
     choose(self);
     EACH_HOLDER (each, self) {
         if (each->chosen)
@@ -233,7 +233,7 @@ static char *explain_lag(const mirror *self, uint64_t lag_ms)
 
 void mirror_describe(const mirror *self, arena *memory, cluster_status *status)
 {
-    const atlas *map = self->ports.map;
+    const cluster_map *map = self->ports.map;
     if (!history_is_trusted(&map->history) || table_count(&map->nodes) == 0)
         return;
     status->metadata_copies = copies_through(self, 0);

@@ -5,20 +5,21 @@
  */
 #pragma once
 
-#include "nodes/namenode/cluster/atlas.h"
+#include "nodes/namenode/cluster/cluster_map.h"
 #include "src/net/rpc.h"
 #include "src/protocol/status.h"
 
 typedef struct mirror mirror;
 
 /* `changed` asks for another step. */
-mirror *mirror_new(atlas *map, store *source, loop *events, rpc *calls,
+mirror *mirror_new(cluster_map *map, store *source, loop *events, rpc *calls,
                    void (*changed)(void *context), void *context);
 
 /* Once the loop has stopped for good. Accepts a pointer to NULL. */
 void mirror_destroy(mirror **self);
 
-/* To be called at least as often as the atlas sweeps. The batches up to `wanted` go at once. */
+/* To be called at least as often as the cluster map sweeps. The batches up to `wanted` go at once.
+ */
 void mirror_step(mirror *self, uint64_t wanted);
 
 /* The latest batch that `min_replicas` nodes have had, or all of them if fewer were up. */

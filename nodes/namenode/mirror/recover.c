@@ -1,7 +1,7 @@
 #include "nodes/namenode/mirror/recover.h"
 
 #include "nodes/namenode/cluster/records.h"
-#include "nodes/namenode/mirror/roll_call.h"
+#include "nodes/namenode/mirror/discovery.h"
 #include "nodes/namenode/mirror/sources.h"
 #include "nodes/namenode/store_copy.h"
 #include "src/base/clock.h"
@@ -13,20 +13,20 @@
 #include <unistd.h>
 
 /* A DataNode dials at least twice a second. */
-#define ROLL_CALL_MIN_US US_PER_S
-#define ROLL_CALL_MAX_US (5 * US_PER_S)
+#define DISCOVERY_MIN_US US_PER_S
+#define DISCOVERY_MAX_US (5 * US_PER_S)
 #define SURVEY_EVERY_US (250 * US_PER_MS)
 
 enum { LAG_MAX_MS = 1000 }; /* between copies that are both up to date */
 
 typedef struct {
     const recover_options *options;
-    roll_call *listener;
+    discovery *listener;
     sources *sources;
 
     /* From the latest survey. */
     arena memory;
-    caller_list callers;
+    discovered_list callers;
     bool *whole; /* for each: it has listed all of its disks */
     source_list copies;
 } recovery;
@@ -41,7 +41,7 @@ static short_text moment_of(const source *copy)
     return moment;
 }
 
-static const caller *caller_at(const recovery *self, bytes address)
+static const discovered_node *caller_at(const recovery *self, bytes address)
 {
     for (size_t i = 0; i < self->callers.count; i++)
         if (bytes_equal(self->callers.items[i].peer.address, address))
@@ -59,7 +59,7 @@ static short_text holder_of(const recovery *self, const source *copy)
 static void survey(recovery *self)
 {
     arena_clear(&self->memory);
-    self->callers = roll_call_take(self->listener, &self->memory);
+    self->callers = discovery_take(self->listener, &self->memory);
     size_t count = self->callers.count;
     peer *peers = arena_new(&self->memory, (count + 1) * sizeof *peers);
     for (size_t i = 0; i < count; i++)
@@ -80,9 +80,9 @@ static size_t unheard_count(const recovery *self)
 static void gather(recovery *self)
 {
     int64_t started_us = clock_now_us();
-    usleep(ROLL_CALL_MIN_US);
+    usleep(DISCOVERY_MIN_US);
     for (survey(self); self->copies.count == 0 || unheard_count(self) > 0; survey(self)) {
-        if (clock_now_us() - started_us >= ROLL_CALL_MAX_US)
+        if (clock_now_us() - started_us >= DISCOVERY_MAX_US)
             return;
         usleep(SURVEY_EVERY_US);
     }
@@ -91,7 +91,7 @@ static void gather(recovery *self)
 static shoal_status judge_survey(const recovery *self, shoal_error *error)
 {
     const cluster_settings *settings = self->options->settings;
-    const caller *callers = self->callers.items;
+    const discovered_node *callers = self->callers.items;
     if (self->callers.count == 0)
         return error_set(error, SHOAL_UNAVAILABLE,
                          "no DataNode with data has called %s: start them, with that address as "
@@ -118,7 +118,7 @@ static shoal_status judge_survey(const recovery *self, shoal_error *error)
     return SHOAL_OK;
 }
 
-static bool has_heard_of_more(const caller *witness, history_mark copied)
+static bool has_heard_of_more(const discovered_node *witness, history_mark copied)
 {
     uint64_t recoveries = epoch_recoveries(witness->seen.epoch);
     if (recoveries != epoch_recoveries(copied.epoch))
@@ -139,7 +139,7 @@ static shoal_status judge_members(const recovery *self, const source *from, peer
                                   shoal_error *error)
 {
     for (size_t i = 0; i < self->callers.count && !self->options->accept_stale; i++) {
-        const caller *witness = &self->callers.items[i];
+        const discovered_node *witness = &self->callers.items[i];
         if (!is_among(members, witness->peer.address) &&
             has_heard_of_more(witness, from->last.state.through))
             return error_set(error, SHOAL_UNAVAILABLE,
@@ -156,7 +156,7 @@ static shoal_status judge_members(const recovery *self, const source *from, peer
 static void report_absentees(const recovery *self, peer_list members)
 {
     for (size_t i = 0; i < members.count; i++) {
-        const caller *found = caller_at(self, members.items[i].address);
+        const discovered_node *found = caller_at(self, members.items[i].address);
         if (!found || !self->whole[found - self->callers.items])
             fprintf(self->options->report,
                     "Warning: the DataNode at %s %s, and may have a newer copy.\n",
@@ -168,7 +168,7 @@ static void report_absentees(const recovery *self, peer_list members)
 static void report_later_changes(const recovery *self, history_mark recovered)
 {
     for (size_t i = 0; i < self->callers.count; i++) {
-        const caller *witness = &self->callers.items[i];
+        const discovered_node *witness = &self->callers.items[i];
         if (!has_heard_of_more(witness, recovered))
             continue;
         fprintf(self->options->report,
@@ -263,7 +263,7 @@ shoal_status recover_metadata(const recover_options *options, shoal_error *error
     arena_init(&self.memory, 4096);
     shoal_status status = store_check_vacant(options->data_dir, error);
     if (status == SHOAL_OK)
-        status = roll_call_start(server, &self.listener, error);
+        status = discovery_start(server, &self.listener, error);
     if (status == SHOAL_OK)
         status = sources_new(&server->key.pair, NULL, &self.sources, error);
     if (status == SHOAL_OK) {
@@ -274,7 +274,7 @@ shoal_status recover_metadata(const recover_options *options, shoal_error *error
     if (status == SHOAL_OK)
         status = restore_best(&self, error);
     sources_destroy(&self.sources);
-    roll_call_stop(&self.listener);
+    discovery_stop(&self.listener);
     arena_free(&self.memory);
     return status;
 }
