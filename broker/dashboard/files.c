@@ -4,6 +4,7 @@
 #include "broker/http/download.h"
 #include "broker/http/syntax.h"
 #include "broker/s3/metadata.h"
+#include "src/base/clock.h"
 #include "src/base/text.h"
 
 #include <microhttpd.h>
@@ -11,7 +12,6 @@
 enum {
     PAGE_ENTRIES = 100,
     PATIENCE_MS = 5000, /* a person is waiting, and the page gives up after 8 s */
-    NS_PER_MS = 1000000,
 };
 
 /* Lives in its exchange's memory. */

@@ -126,7 +126,7 @@ static shoal_status load(s3_keys *self, bool strict, shoal_error *error)
 
 static int64_t changed_ns(const struct stat *file)
 {
-    return file->st_ctim.tv_sec * 1000000000 + file->st_ctim.tv_nsec;
+    return file->st_ctim.tv_sec * NS_PER_S + file->st_ctim.tv_nsec;
 }
 
 static void refresh(s3_keys *self)

@@ -10,6 +10,7 @@
 
 #include "broker/s3/digest.h"
 #include "broker/s3/request.h"
+#include "src/base/clock.h"
 
 /* The standard headers that an object keeps, and the parameters that override them in a get. */
 typedef struct {
@@ -78,5 +79,5 @@ bool s3_is_public(const shoal_info *bucket);
 
 static inline int64_t s3_modified_s(const shoal_info *info)
 {
-    return info->mtime_ns / 1000000000;
+    return info->mtime_ns / NS_PER_S;
 }

@@ -114,7 +114,7 @@ static bool authenticate(s3_service *self, s3_request *request, s3_error *error)
     signature *claim = s3_new(request, sizeof *claim);
     s3_key key;
     bool is_v2 = signature_is_v2(http);
-    if (!(is_v2 ? signature_v2_parse : signature_parse)(http, clock_wall_ns() / 1000000000, claim,
+    if (!(is_v2 ? signature_v2_parse : signature_parse)(http, clock_wall_ns() / NS_PER_S, claim,
                                                         error))
         return false;
     if (!s3_keys_find(self->keys, claim->access_key, &http->memory, &key))

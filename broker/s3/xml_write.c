@@ -1,11 +1,10 @@
 #include "broker/s3/xml_write.h"
+#include "src/base/clock.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <time.h>
 #include <utf8proc.h>
-
-enum { NS_PER_S = 1000000000 };
 
 static void append(buffer *out, const char *text)
 {

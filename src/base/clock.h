@@ -3,6 +3,8 @@
 
 #include <stdint.h>
 
+#define NS_PER_MS INT64_C(1000000)
+#define NS_PER_S INT64_C(1000000000)
 #define US_PER_MS INT64_C(1000)
 #define US_PER_S INT64_C(1000000)
 
@@ -11,5 +13,5 @@ int64_t clock_wall_ns(void); /* since 1970 */
 
 static inline int64_t clock_wall_ms(void)
 {
-    return clock_wall_ns() / 1000000;
+    return clock_wall_ns() / NS_PER_MS;
 }

@@ -3,6 +3,7 @@
 #include "nodes/namenode/names/pieces.h"
 #include "nodes/namenode/names/reclaim.h"
 #include "nodes/namenode/names/sessions.h"
+#include "src/base/clock.h"
 #include "src/protocol/chunks.h"
 #include "tests/support/scratch.h"
 

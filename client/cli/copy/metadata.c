@@ -1,12 +1,11 @@
 #include "client/cli/copy/metadata.h"
+#include "src/base/clock.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-#define NS_PER_S INT64_C(1000000000)
 
 int64_t metadata_mtime_ns(const struct stat *local)
 {

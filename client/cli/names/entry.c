@@ -1,12 +1,11 @@
 #include "client/cli/names/entry.h"
 
 #include "client/cli/output.h"
+#include "src/base/clock.h"
 #include "src/base/memory.h"
 
 #include <stdlib.h>
 #include <time.h>
-
-enum { NS_PER_S = 1000000000 };
 
 const char *entry_type_name(shoal_type type)
 {

@@ -1,5 +1,6 @@
 #include "nodes/namenode/names/editor.h"
 
+#include "src/base/clock.h"
 #include "src/base/random.h"
 #include "src/protocol/path.h"
 

@@ -10,8 +10,6 @@
 #include "nodes/namenode/names/tree.h"
 #include "src/protocol/lease.h"
 
-enum { NS_PER_MS = 1000000 };
-
 typedef struct {
     const names_settings *settings;
     const lease_key *lease_key;
