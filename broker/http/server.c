@@ -1,6 +1,5 @@
 #include "broker/http/internal.h"
 #include "src/base/clock.h"
-#include "src/base/text.h"
 #include "src/server/listener.h"
 
 #include <errno.h>

@@ -4,7 +4,6 @@
 #include "broker/s3/digest.h"
 
 #include "src/base/crc32c.h"
-#include "src/base/memory.h"
 
 #include <endian.h>
 #include <isa-l/crc.h>

@@ -5,7 +5,6 @@
 #include "src/base/clock.h"
 #include "src/base/log.h"
 #include "src/base/table.h"
-#include "src/base/text.h"
 #include "src/config/ini_file.h"
 
 #include <errno.h>

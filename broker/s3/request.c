@@ -1,6 +1,5 @@
 #include "broker/s3/request.h"
 
-#include "broker/http/syntax.h"
 #include "broker/s3/xml_write.h"
 #include "src/base/log.h"
 #include "src/base/text.h"

@@ -1,6 +1,5 @@
 #include "broker/s3/service.h"
 
-#include "broker/http/syntax.h"
 #include "broker/s3/cors.h"
 #include "broker/s3/metadata.h"
 #include "broker/s3/routes.h"

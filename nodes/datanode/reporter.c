@@ -4,7 +4,6 @@
 #include "src/base/clock.h"
 #include "src/base/log.h"
 #include "src/base/random.h"
-#include "src/base/text.h"
 #include "src/net/loop_thread.h"
 #include "src/net/rpc.h"
 

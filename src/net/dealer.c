@@ -1,6 +1,5 @@
 #include "src/net/dealer.h"
 
-#include "src/base/clock.h"
 #include "src/base/random.h"
 #include "src/base/thread.h"
 #include "src/net/socket.h"

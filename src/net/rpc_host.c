@@ -1,9 +1,6 @@
 /* A host's cycle of connecting, watching for silence, backing off, and moving to a new leader. */
 #include "src/net/rpc_internal.h"
 
-#include "src/base/clock.h"
-#include "src/base/text.h"
-
 enum {
     TICK_US = 200000, /* how often a host that owes us something is looked at */
     FIRST_RETRY_US = 10000,

@@ -1,7 +1,5 @@
 #include "src/net/socket.h"
 
-#include "src/base/memory.h"
-
 #include <assert.h>
 #include <stdlib.h>
 

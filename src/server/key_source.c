@@ -1,6 +1,5 @@
 #include "src/server/key_source.h"
 
-#include "src/base/clock.h"
 #include "src/base/log.h"
 #include "src/base/random.h"
 #include "src/net/rpc.h"

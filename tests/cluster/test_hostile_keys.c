@@ -5,7 +5,6 @@
 #include "src/protocol/lease.h"
 #include "src/protocol/names.h"
 #include "src/protocol/placement.h"
-#include "tests/support/cli_run.h"
 #include "tests/support/healing.h"
 
 #include <stdlib.h>

@@ -1,5 +1,4 @@
 /* How a client treats its caller: room, threads, callbacks, deadlines, closing and fork(). */
-#include "src/base/clock.h"
 #include "src/base/crc32c.h"
 #include "tests/support/content.h"
 #include "tests/support/receipt.h"

@@ -2,7 +2,6 @@
  */
 #include "src/base/clock.h"
 #include "src/net/rpc.h"
-#include "tests/support/cli_run.h"
 #include "tests/support/partition.h"
 #include "tests/support/workload.h"
 

@@ -1,7 +1,6 @@
 /* Random faults against a simulated cluster: whatever counts is whole, and everything heals. */
 #include "nodes/namenode/cluster/members.h"
 #include "nodes/namenode/cluster/retirement.h"
-#include "nodes/namenode/cluster/tracker.h"
 #include "tests/support/sim.h"
 
 #include <inttypes.h>

@@ -1,7 +1,6 @@
 /* The object that x-amz-copy-source names. */
 #include "broker/http/syntax.h"
 #include "broker/s3/conditions.h"
-#include "broker/s3/metadata.h"
 #include "broker/s3/objects/objects.h"
 #include "broker/s3/routes.h"
 

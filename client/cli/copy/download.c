@@ -2,7 +2,6 @@
 
 #include "client/cli/copy/metadata.h"
 #include "client/lib/internal.h"
-#include "src/base/text.h"
 #include "src/protocol/status.h"
 
 #include <errno.h>

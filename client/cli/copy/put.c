@@ -3,7 +3,6 @@
 #include "client/cli/copy/remote_tree.h"
 #include "client/cli/copy/upload.h"
 #include "client/cli/copy/walk.h"
-#include "src/base/memory.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -2,7 +2,6 @@
 
 #include "client/cli/setup/certificates.h"
 #include "src/base/buffer.h"
-#include "src/base/memory.h"
 
 #include <assert.h>
 #include <stdio.h>

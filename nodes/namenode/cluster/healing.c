@@ -1,7 +1,6 @@
 #include "nodes/namenode/cluster/healing.h"
 
 #include "nodes/namenode/cluster/listing.h"
-#include "nodes/namenode/cluster/members.h"
 #include "nodes/namenode/cluster/node_orders.h"
 #include "nodes/namenode/cluster/tracker.h"
 

@@ -1,6 +1,5 @@
 #include "nodes/namenode/cluster/retirement.h"
 
-#include "nodes/namenode/cluster/node_orders.h"
 #include "nodes/namenode/cluster/nonmembers.h"
 #include "nodes/namenode/cluster/placement.h"
 #include "nodes/namenode/cluster/tracker.h"

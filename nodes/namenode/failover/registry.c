@@ -2,7 +2,6 @@
 
 #include "nodes/namenode/failover/term.h"
 #include "src/base/clock.h"
-#include "src/base/text.h"
 #include "src/base/ticker.h"
 
 #include <stdlib.h>
