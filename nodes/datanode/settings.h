@@ -15,7 +15,7 @@ typedef struct {
     uint64_t index_cache_bytes;
     uint64_t open_volumes;
     uint64_t disk_timeout_ms; /* 0: none */
-    const char *host; /* not a setting: this machine's name */
+    const char *host;         /* not a setting: this machine's name */
 } datanode_settings;
 
 extern const setting *const datanode_setting_tables[];

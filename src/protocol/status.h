@@ -14,8 +14,8 @@ typedef struct {
     uint64_t used_bytes;
     uint32_t fullest_disk_percent;
     uint64_t volumes;
-    uint64_t silent_ms; /* since the NameNode last heard from it */
-    text_list problems; /* a sentence for each failed disk, or why the node is refused */
+    uint64_t silent_ms;   /* since the NameNode last heard from it */
+    text_list problems;   /* a sentence for each failed disk, or why the node is refused */
     bytes duty;           /* with failover, a NameNode's: "leader" or "standby" */
     uint64_t lag_batches; /* how far a standby is behind */
 } node_status;

@@ -9,10 +9,10 @@
 
 typedef struct {
     const char *folder;
-    const key_pair *keys; /* the NameNode's */
-    peer_list nodes;      /* the DataNodes to ask. They need not be registered with us */
-    uint64_t cluster;     /* whose copy is wanted; 0 for any */
-    uint64_t least_batch; /* a copy that stops before this one will not do */
+    const key_pair *keys;        /* the NameNode's */
+    peer_list nodes;             /* the DataNodes to ask. They need not be registered with us */
+    uint64_t cluster;            /* whose copy is wanted; 0 for any */
+    uint64_t least_batch;        /* a copy that stops before this one will not do */
     const atomic_bool *stopping; /* may be NULL. Set it to end with SHOAL_CANCELLED */
 } restore_options;
 
