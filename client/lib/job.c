@@ -68,7 +68,7 @@ static const job_kind *kind_for(const request_args *wanted)
 {
     if (wanted->data.size > PAYLOAD_MAX)
         return &large_put_kind;
-    if (wanted->op == SHOAL_OPEN && wanted->length > 0)
+    if (wanted->read_up_to > 0)
         return &get_kind;
     return operations[wanted->op].kind;
 }

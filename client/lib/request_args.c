@@ -261,7 +261,7 @@ shoal_status request_args_parse(const shoal_request *request, request_args_scrat
         .recursive = request->recursive,
         .to_trash = request->to_trash,
         .crc32c = {request->crc32c != NULL, request->crc32c ? *request->crc32c : 0},
-        .length = request->op == SHOAL_OPEN ? request->read_up_to : 0,
+        .read_up_to = request->op == SHOAL_OPEN ? request->read_up_to : 0,
         .scope = request->scope,
         .timeout_ms = request->timeout_ms,
     };

@@ -20,6 +20,7 @@ typedef struct {
 
     uint64_t offset;
     uint64_t length;
+    uint64_t read_up_to;
     void *buffer;
     shoal_file *file;
 

@@ -105,9 +105,9 @@ void account_release(account *self)
     free(self);
 }
 
-bool account_is_shared(account *self)
+size_t account_unfinished(account *self)
 {
-    return atomic_load(&self->references) > 1;
+    return atomic_load(&self->references) - 1;
 }
 
 /* With the lock held. */

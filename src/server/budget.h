@@ -60,5 +60,5 @@ bool account_is_closed(account *self);
 /* For how long replies have been waiting with none of them leaving; 0 if none is. */
 int64_t account_stalled_us(account *self);
 
-/* Whether anything but the caller holds it. */
-bool account_is_shared(account *self);
+/* How many of the connection's requests are unanswered, or have replies that have not left. */
+size_t account_unfinished(account *self);

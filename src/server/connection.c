@@ -91,7 +91,7 @@ void connections_sweep(table *known, bool pressed)
         connection *self = CONTAINER_OF(entry, connection, entry);
         if (pressed && !account_is_closed(self->debts))
             disconnect_if_stalled(self);
-        if (!self->active && !account_is_shared(self->debts))
+        if (!self->active && account_unfinished(self->debts) == 0)
             forget(known, self);
         else
             self->active = false;

@@ -8,6 +8,7 @@ enum {
     RESIDENT_FLOOR_BYTES = 256 << 20, /* below this, waiting is harmless however small the budget */
     RESIDENT_CHECK_US = 10000,
     SMALL_REQUEST_BYTES = 16 << 10,
+    MODEST_REQUESTS = 2, /* one at a time: its last reply may still be leaving */
 };
 
 static void on_check(loop_timer *timer)
@@ -26,10 +27,11 @@ bool overload_must_refuse(overload *self)
     return self->swollen;
 }
 
-bool overload_spares(const overload *self, size_t request_bytes)
+bool overload_spares(const overload *self, account *sender, size_t request_bytes)
 {
     return request_bytes <= SMALL_REQUEST_BYTES &&
-           budget_request_bytes(self->funds) < 2 * self->funds->limit_bytes;
+           (account_unfinished(sender) <= MODEST_REQUESTS ||
+            budget_request_bytes(self->funds) < 2 * self->funds->limit_bytes);
 }
 
 void overload_end(overload *self)

@@ -24,8 +24,8 @@ typedef struct {
 bool overload_must_refuse(overload *self);
 
 /* Whether this request is served all the same. Small ones may overdraw the budget, so that a flood
- * of large ones does not shut them out. */
-bool overload_spares(const overload *self, size_t request_bytes);
+ * of large ones does not shut them out, and no flood shuts out a client that asks one at a time. */
+bool overload_spares(const overload *self, account *sender, size_t request_bytes);
 
 /* For when the budget is no longer pressed. */
 void overload_end(overload *self);

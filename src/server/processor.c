@@ -101,7 +101,8 @@ static bool handle_one(processor *self, size_t *header_bytes)
     sweep_later(self);
     exchange_admit(incoming, owner, self, sender);
     identify(self, incoming);
-    if (has_room || overload_spares(&self->overload, *header_bytes + incoming->public.data.size)) {
+    size_t size_bytes = *header_bytes + incoming->public.data.size;
+    if (has_room || overload_spares(&self->overload, sender->debts, size_bytes)) {
         owner->options.handle(owner->options.context, &incoming->public);
     } else {
         request_discharge(&incoming->public);

@@ -228,8 +228,9 @@ static void on_lookup(query *asked, const void *result, const shoal_error *error
 {
     get_job *self = CONTAINER_OF(asked, get_job, query);
     const lookup_result *found = result;
+    uint64_t read_up_to = self->job.args.read_up_to;
     shoal_error refusal;
-    if (found && self->job.args.op == SHOAL_OPEN && found->info.size > self->job.args.length) {
+    if (found && read_up_to > 0 && found->info.size > read_up_to) {
         bool opened = open_file_for_job(&self->job, found, &refusal) == SHOAL_OK;
         job_finish(&self->job, opened ? NULL : &refusal);
         return;
