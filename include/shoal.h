@@ -98,7 +98,7 @@ typedef struct {
     /* The client's file. Default: the first of $SHOAL_CONFIG, shoal/client.conf under the XDG
      * config folder, and /etc/shoal/client.conf; with none of them, 127.0.0.1:7600 is used. */
     const char *config;
-    const char *namenode;  /* "host:port", overriding the file's address alone */
+    const char *namenode;  /* "host:port", or several with commas; overrides only the file's */
     uint32_t timeout_ms;   /* each request's deadline. Default: the file's `timeout`, or 30 s */
     uint32_t max_requests; /* in flight before shoal_submit() says SHOAL_BUSY. Default: 4,096 */
     /* The same for the bytes of puts. Gets have as much again, and wait their turn for it. One
