@@ -112,7 +112,9 @@ def slow_link(session: Session) -> Figure:
     cluster = Cluster(session, secure=True)  # without keys, servers listen only on loopback
     cluster.down()
     for config in cluster.folder.glob("*.conf"):
-        config.write_text(config.read_text().replace("127.0.0.1", CLUSTER_ADDRESS))
+        moved = config.read_text().replace("127.0.0.1", CLUSTER_ADDRESS)
+        # S3 has no certificate here, so it stays on loopback.
+        config.write_text(moved.replace(f"http = {CLUSTER_ADDRESS}", "http = 127.0.0.1"))
     cluster.up()
     size_bytes = session.amount(LINK_UPLOAD_BYTES)
     source = session.new_path("large")
