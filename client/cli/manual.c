@@ -23,7 +23,7 @@ static const char closing[] =
     ".TP\n.B SHOAL_CONFIG\n"
     "The client's config file: see \\fBshoal.conf\\fR(5).\n"
     ".TP\n.B TMPDIR\n"
-    "Where \\fBsync\\fR keeps its lists of a large tree.\n"
+    "Where lists of a large tree are kept.\n"
     ".TP\n.B NO_COLOR\n"
     "Turns colour off.\n"
     ".SH SEE ALSO\n"

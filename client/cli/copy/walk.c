@@ -1,5 +1,7 @@
 #include "client/cli/copy/walk.h"
 
+#include "client/cli/temporary.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -51,7 +53,7 @@ static void descend(walker *self, int parent, const char *name)
 static void defer(walker *self)
 {
     if (!self->deferred)
-        self->deferred = tmpfile();
+        self->deferred = temporary_file();
     if (!self->deferred || fseeko(self->deferred, 0, SEEK_END) != 0 ||
         fwrite(self->path, strlen(self->path) + 1, 1, self->deferred) != 1 ||
         fflush(self->deferred) != 0)

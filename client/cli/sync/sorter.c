@@ -1,21 +1,14 @@
 #include "client/cli/sync/sorter.h"
 
+#include "client/cli/temporary.h"
 #include "src/base/memory.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 typedef uint32_t record_size;
 
 /* ---- Runs: files of sorted records ----------------------------------------------------------- */
-
-const char *sorter_folder(void)
-{
-    const char *folder = getenv("TMPDIR");
-    return folder && *folder ? folder : P_tmpdir;
-}
 
 static void note_failure(sorter *self)
 {
@@ -25,12 +18,10 @@ static void note_failure(sorter *self)
 
 static FILE *run_new(sorter *self)
 {
-    char *path = memory_format("%s/shoal-XXXXXX", sorter_folder());
-    int descriptor = mkostemp(path, O_CLOEXEC);
-    if (descriptor < 0 || unlink(path) != 0)
+    FILE *run = temporary_file();
+    if (!run)
         note_failure(self);
-    free(path);
-    return descriptor < 0 ? NULL : memory_require(fdopen(descriptor, "w+"));
+    return run;
 }
 
 static void run_write(sorter *self, FILE *run, bytes record)

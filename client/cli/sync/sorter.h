@@ -32,6 +32,3 @@ void sorter_add(sorter *self, bytes record);
 bool sorter_next(sorter *self, bytes *record);
 
 void sorter_free(sorter *self);
-
-/* Where the files go. */
-const char *sorter_folder(void);

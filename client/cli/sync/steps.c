@@ -1,5 +1,6 @@
 #include "client/cli/sync/steps.h"
 
+#include "client/cli/temporary.h"
 /* A record is a digit for the phase, the step's key and a terminator; then this; then the version,
  * the target, and each attribute's name and value, all terminated. It never outlives the process.
  */
@@ -111,7 +112,7 @@ bool steps_check(const steps *self, transfer *run)
     shoal_error error;
     error_system(&error, self->records.failure,
                  "keep the list of files in %s (TMPDIR chooses another folder)",
-                 text_quote(bytes_of(sorter_folder())).text);
+                 text_quote(bytes_of(temporary_folder())).text);
     transfer_stop_locally(run, &error);
     return false;
 }
