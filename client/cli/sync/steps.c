@@ -1,6 +1,7 @@
 #include "client/cli/sync/steps.h"
 
 #include "client/cli/temporary.h"
+
 /* A record is a digit for the phase, the step's key and a terminator; then this; then the version,
  * the target, and each attribute's name and value, all terminated. It never outlives the process.
  */
