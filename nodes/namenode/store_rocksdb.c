@@ -22,6 +22,8 @@ static const char TUNING[] = "write_buffer_size=" WRITE_BUFFER_SIZE "; max_write
                              "memtable_whole_key_filtering=true;"
                              "memtable_prefix_bloom_size_ratio=0.02;"
                              "allow_concurrent_memtable_write=false;"
+                             /* Most keys go next to the last one with the same letter and ID. */
+                             "memtable_insert_with_hint_prefix_extractor=rocksdb.CappedPrefix.9;"
                              "check_flush_compaction_key_order=false;"
                              "compression=kLZ4Compression;"
                              "level_compaction_dynamic_level_bytes=true;"
