@@ -76,19 +76,25 @@ static shoal_status finish_settings(config *file, void *settings, shoal_error *e
 
 /* ---- Life ------------------------------------------------------------------------------------ */
 
+static client_settings cluster_of(const broker_settings *settings)
+{
+    return (client_settings){.namenode = settings->namenode,
+                             .key = settings->server.key,
+                             .timeout_ms = settings->timeout_ms,
+                             .reads_local_volumes = true};
+}
+
 static shoal_status open_client(const broker_settings *settings, const shoal_settings *limits,
                                 shoal **client, shoal_error *error)
 {
-    client_settings cluster = {.namenode = settings->namenode, .key = settings->server.key};
+    client_settings cluster = cluster_of(settings);
     return client_open(client, &cluster, limits, error);
 }
 
 static shoal_status start_web(broker *self, const broker_settings *settings, shoal_error *error)
 {
     http_server_options options = {.settings = &settings->http,
-                                   .cluster = {.namenode = settings->namenode,
-                                               .key = settings->server.key,
-                                               .timeout_ms = settings->timeout_ms},
+                                   .cluster = cluster_of(settings),
                                    .threads = settings->server.processors,
                                    .meter = self->reactor};
     return web_start(&options, &settings->s3, cluster_link_monitor(self->dispatcher.cluster_link),

@@ -47,6 +47,7 @@ shoal_status client_open(shoal **client, const client_settings *cluster,
     shoal *self = memory_new(sizeof *self);
     self->process = caller_process();
     self->timeout_ms = choose_timeout_ms(cluster, limits);
+    self->reads_local_volumes = cluster->reads_local_volumes;
     self->namenode_at = cluster->namenode;
     self->namenode_at.address = memory_text(bytes_of(cluster->namenode.address));
     status = job_queue_init(&self->queue, limits, error);

@@ -14,6 +14,7 @@
 struct shoal {
     unsigned process;
     uint32_t timeout_ms;
+    bool reads_local_volumes;
     namenode_settings namenode_at;
 
     job_queue queue;

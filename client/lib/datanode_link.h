@@ -10,7 +10,8 @@ typedef struct {
     int64_t last_write_us;
     int64_t avoid_reads_until_us; /* it was slow */
     int64_t avoid_writes_until_us;
-    bool blamed; /* it has failed a write, and has not been heard from since */
+    int64_t remote_until_us; /* its files could not be opened from here */
+    bool blamed;             /* it has failed a write, and has not been heard from since */
 
     /* Private. */
     table_entry entry;

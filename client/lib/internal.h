@@ -13,7 +13,8 @@
 typedef struct {
     namenode_settings namenode;
     key_file key;
-    uint64_t timeout_ms; /* 0: the default */
+    uint64_t timeout_ms;      /* 0: the default */
+    bool reads_local_volumes; /* not a setting: for a broker, whose key has the right */
 } client_settings;
 
 /* Finds and reads the client's file as shoal_open() does, from `config` and `namenode` in `wanted`,

@@ -17,6 +17,7 @@ enum { CHECKERS = 4, MENDERS = 8 };
 
 const route datanode_routes[] = {
     {&op_read, serve_read, ACCESS_READER, .on_processor = true},
+    {&op_chunk_file, serve_chunk_file, ACCESS_NODE, .on_processor = true},
     {&op_write, serve_write, ACCESS_WRITER, .on_processor = true},
     {&op_fetch, serve_fetch, ACCESS_NODE, .unmetered = true},
     {&op_open, serve_open, ACCESS_NAMENODE, .unmetered = true},

@@ -49,5 +49,5 @@ bool datanode_has_clients(datanode *self);
 extern const route datanode_routes[];
 
 /* The handlers, whose context is the datanode. */
-call_handler serve_read, serve_write, serve_fetch;
+call_handler serve_read, serve_chunk_file, serve_write, serve_fetch;
 call_handler serve_open, serve_seal, serve_drop, serve_mend, serve_adopt_disks, serve_mirror;

@@ -126,3 +126,41 @@ void serve_read(void *context, call *incoming)
     incoming->state = memcpy(arena_new(&incoming->request->memory, sizeof job), &job, sizeof job);
     call_defer(incoming, resume);
 }
+
+static shoal_status describe_one(read_job *self, const chunk_file_item *item, buffer *path,
+                                 chunk_file_result *out, shoal_error *error)
+{
+    replica_range range;
+    shoal_status status = locate(self, &(read_item){item->volume, item->slot}, &range, error);
+    if (status == SHOAL_BUSY)
+        return error_set(error, status, "the volume's index is not in memory");
+    if (status != SHOAL_OK)
+        return status;
+    replica *copy = &self->held->replica;
+    path->size = 0;
+    buffer_print(path, "%s/%s", copy->disk->path, copy->file.name);
+    out->path = buffer_bytes(path);
+    status = reserve(self, path->size, error);
+    if (status != SHOAL_OK)
+        return status;
+    self->reply_bytes += path->size;
+    return replica_describe(copy, &range, out, error);
+}
+
+void serve_chunk_file(void *context, call *incoming)
+{
+    read_job job = {.node = context, .call = incoming};
+    job.node->last_client_us = clock_now_us();
+    buffer path = {0};
+    for (const chunk_file_item *item; (item = call_next(incoming));) {
+        chunk_file_result result;
+        shoal_error error;
+        if (describe_one(&job, item, &path, &result, &error) == SHOAL_OK)
+            call_answer(incoming, &result);
+        else
+            call_fail(incoming, &error);
+    }
+    buffer_free(&path);
+    catalog_release(job.node->catalog, job.held);
+    call_finish(incoming);
+}

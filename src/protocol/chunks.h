@@ -43,6 +43,22 @@ typedef struct {
 
 extern const operation op_read;
 
+/* Where a whole chunk's bytes lie, for a broker on the same machine to read them itself. It fails
+ * as a read does, and is SHOAL_BUSY where that would wait for the disk. */
+typedef struct {
+    uint64_t volume;
+    uint32_t slot;
+} chunk_file_item;
+
+typedef struct {
+    bytes path;
+    uint64_t offset;
+    uint32_t length;
+    uint32_t crc32c;
+} chunk_file_result;
+
+extern const operation op_chunk_file;
+
 enum {
     FETCH_BYTES = 4 << 20, /* in one reply, and the rest of its last chunk */
     FETCH_CHUNKS_MAX = 16384,

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <grp.h>
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -23,6 +24,9 @@ static int open_one(const socket_address *where, bool first)
     int descriptor = socket(family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     if (descriptor < 0)
         return -1;
+    /* Loopback has no congestion, and a default such as BBR would pace it with timers. */
+    if (socket_address_is_loopback(where))
+        setsockopt(descriptor, IPPROTO_TCP, TCP_CONGESTION, "reno", strlen("reno"));
     if (set_option(descriptor, SOL_SOCKET, SO_REUSEADDR, 1) == 0 &&
         set_option(descriptor, SOL_SOCKET, SO_REUSEPORT, !first) == 0 &&
         (family != AF_INET6 || set_option(descriptor, IPPROTO_IPV6, IPV6_V6ONLY, 0) == 0) &&

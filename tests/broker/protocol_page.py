@@ -22,6 +22,7 @@ SERVERS = {
 # Their values depend on the moment and the machine, so only their fields are compared.
 MEASUREMENTS = {"stats", "status", "lease", "check", "check_progress", "drain_progress"}
 SERVERS_ONLY = {
+    "chunk_file",
     "fetch",
     "adopt_disks",
     "mirror_list",

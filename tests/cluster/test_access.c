@@ -24,7 +24,7 @@ static const char *const DIRECT_RIGHTS[] = {
                        " multipart_abort "),
     [ACCESS_ADMIN] = (" check check_progress drain drain_progress undrain forget replace_disk"
                       " resume_reclaim "),
-    [ACCESS_NODE] = " keys heartbeat announce fetch ",
+    [ACCESS_NODE] = " keys heartbeat announce fetch chunk_file ",
     [ACCESS_NAMENODE] =
         " open seal drop mend adopt_disks mirror_list mirror_read mirror_append mirror_keep ",
 };

@@ -45,6 +45,7 @@ const operation *const every_operation[] = {
     &op_replace_disk,
     &op_write,
     &op_read,
+    &op_chunk_file,
     &op_fetch,
     &op_open,
     &op_seal,

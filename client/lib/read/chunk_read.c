@@ -2,6 +2,7 @@
 
 #include "client/lib/client.h"
 #include "client/lib/direct.h"
+#include "client/lib/read/local_read.h"
 #include "src/base/clock.h"
 #include "src/base/crc32c.h"
 
@@ -13,6 +14,7 @@ enum {
 };
 
 #define AVOID_US (1 * US_PER_S)
+#define REMOTE_US (60 * US_PER_S) /* before a node is asked again where its files are */
 
 /* What only a read that has met a failure needs. A round tries each replica once. */
 typedef struct read_trouble {
@@ -214,6 +216,63 @@ static void on_reply(rpc_call *call, const void *result, const shoal_error *erro
     try_next(self);
 }
 
+static rpc_call call_for_bytes(chunk_read *self)
+{
+    return (rpc_call){.op = &op_read,
+                      .item = &self->item,
+                      .done = on_reply,
+                      .deadline_us = retry_call_deadline_us(self->client),
+                      .reply_bytes = self->item.length};
+}
+
+/* ---- A DataNode on this machine -------------------------------------------------------------- */
+
+static bool may_read_locally(const chunk_read *self)
+{
+    return self->client->reads_local_volumes && self->whole_room &&
+           self->item.length >= LARGE_READ_BYTES;
+}
+
+static bool read_locally(chunk_read *self, datanode_link *node, const chunk_file_result *where,
+                         read_result *out)
+{
+    if (where->length != self->item.length)
+        return false;
+    local_read_outcome outcome = local_read(self->item.volume, where, self->whole_room);
+    if (outcome == LOCAL_READ_ELSEWHERE)
+        node->remote_until_us = now_us(self) + REMOTE_US;
+    *out = (read_result){where->crc32c, bytes_at(self->whole_room, where->length)};
+    return outcome == LOCAL_READ_DONE && is_good(self, out);
+}
+
+/* Whatever goes wrong here, an ordinary read from the same node decides what it means. */
+static void on_chunk_file(rpc_call *call, const void *result, const shoal_error *error)
+{
+    read_attempt *attempt = CONTAINER_OF(call, read_attempt, call);
+    chunk_read *self = attempt->owner;
+    datanode_link *node = self->where.nodes[attempt->replica];
+    read_result got;
+    if (error && !call->answered) {
+        on_reply(call, NULL, error);
+    } else if (result && read_locally(self, node, result, &got)) {
+        succeed(self, attempt, &got);
+    } else {
+        *call = call_for_bytes(self);
+        rpc_send(node->host, call);
+    }
+}
+
+static rpc_call call_for_file(chunk_read *self)
+{
+    self->which = (chunk_file_item){self->item.volume, self->item.slot};
+    return (rpc_call){.op = &op_chunk_file,
+                      .item = &self->which,
+                      .done = on_chunk_file,
+                      .deadline_us = retry_call_deadline_us(self->client)};
+}
+
+/* ---- Choosing and waiting -------------------------------------------------------------------- */
+
 static const read_attempt *latest_attempt(const chunk_read *self)
 {
     const read_attempt *latest = NULL;
@@ -243,12 +302,10 @@ static void on_slow(loop_timer *timer)
 static void send_attempt(chunk_read *self, read_attempt *attempt, int replica)
 {
     self->tried |= 1U << replica;
+    bool local =
+        may_read_locally(self) && now_us(self) >= self->where.nodes[replica]->remote_until_us;
     *attempt = (read_attempt){
-        .call = {.op = &op_read,
-                 .item = &self->item,
-                 .done = on_reply,
-                 .deadline_us = retry_call_deadline_us(self->client),
-                 .reply_bytes = self->item.length},
+        .call = local ? call_for_file(self) : call_for_bytes(self),
         .owner = self,
         .replica = replica,
         .sent_us = now_us(self),
@@ -260,7 +317,7 @@ static void send_attempt(chunk_read *self, read_attempt *attempt, int replica)
 
 static void try_next(chunk_read *self)
 {
-    int replica = replica_choose(&self->where, self->tried, now_us(self));
+    int replica = replica_choose(&self->where, self->tried, may_read_locally(self), now_us(self));
     for (size_t i = 0; replica >= 0 && i < READ_ATTEMPTS_MAX; i++) {
         if (!rpc_in_flight(&self->attempts[i].call)) {
             send_attempt(self, &self->attempts[i], replica);

@@ -31,9 +31,11 @@ struct chunk_read {
     read_item item;
     optional_int crc32c; /* of the range, if it is known */
     layout_item place;   /* in the file, to ask whether that version is still there */
+    void *whole_room;    /* optional, if the range is a whole chunk: the bytes may arrive in it */
     chunk_read_callback *done;
 
     /* Private. The masks have a bit for each node of `where`. */
+    chunk_file_item which;
     location where;
     bool fresh; /* `where` came from the NameNode for this round */
     unsigned tried;

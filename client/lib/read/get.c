@@ -93,7 +93,7 @@ static void on_chunk(chunk_read *read, const read_result *got, const shoal_error
         fail(self, error);
         return;
     }
-    if (self->out)
+    if (self->out && got->data.data != read->whole_room)
         memcpy(self->out + (read->place.offset - self->start), got->data.data, got->data.size);
     arrived->arrived = true;
     arrived->crc32c = got->crc32c;
@@ -130,6 +130,14 @@ static layout_item next_place(const get_job *self)
     return (layout_item){bytes_at(self->file->version, ID_SIZE), self->next};
 }
 
+/* For the range that next_range() has just given. */
+static bool is_whole_chunk(const get_job *self, read_item range)
+{
+    const run *current = self->runs.items;
+    uint64_t left = current->length - (self->next - self->run_offset);
+    return range.offset == 0 && range.length == MIN(left, current->chunk_size);
+}
+
 static void read_range(get_job *self, read_item range)
 {
     piece *added = memory_new(sizeof *added);
@@ -138,6 +146,8 @@ static void read_range(get_job *self, read_item range)
     added->read.item = range;
     added->read.crc32c = (optional_int){is_whole_file(self, range.length), self->file->info.crc32c};
     added->read.place = next_place(self);
+    if (self->out && is_whole_chunk(self, range))
+        added->read.whole_room = self->out + (self->next - self->start);
     added->read.done = on_chunk;
     STAILQ_INSERT_TAIL(&self->pieces, added, link);
     self->piece_count++;

@@ -3,8 +3,6 @@
 #include "src/base/clock.h"
 #include "src/base/random.h"
 
-enum { LARGE_READ_BYTES = 128 << 10 };
-
 #define PATIENCE_MIN_US (20 * US_PER_MS)
 #define PATIENCE_FIRST_US (100 * US_PER_MS)
 #define PATIENCE_MAX_US (1000 * US_PER_MS)
@@ -46,7 +44,7 @@ static uint64_t demerits(const location *where, size_t index, int64_t now_us)
     return state == HOST_CONNECTING;
 }
 
-int replica_choose(const location *where, unsigned tried, int64_t now_us)
+int replica_choose(const location *where, unsigned tried, bool prefer_local, int64_t now_us)
 {
     int best = -1;
     uint64_t best_rank = UINT64_MAX;
@@ -55,7 +53,10 @@ int replica_choose(const location *where, unsigned tried, int64_t now_us)
             continue;
         /* By the node and not its place in the list, so that all volumes agree. */
         prng lottery = {(uintptr_t)where->nodes[i] ^ (uint64_t)now_us << 20};
-        uint64_t rank = demerits(where, i, now_us) << 32 | prng_next(&lottery) >> 32;
+        /* Always the same of several copies here, so that only one of them takes up memory. */
+        bool local = prefer_local && now_us >= where->nodes[i]->remote_until_us;
+        uint64_t luck = local ? i : REPLICAS_MAX + (prng_next(&lottery) >> 33);
+        uint64_t rank = demerits(where, i, now_us) << 32 | luck;
         if (rank < best_rank) {
             best = (int)i;
             best_rank = rank;

@@ -3,6 +3,8 @@
 
 #include "client/lib/read/locations.h"
 
+enum { LARGE_READ_BYTES = 128 << 10 };
+
 /* The usual time of a read and how much it varies, smoothed as TCP does. */
 typedef struct {
     int64_t mean_us;
@@ -21,5 +23,6 @@ void read_history_add(read_history *self, uint32_t length, int64_t took_us);
 int64_t read_history_patience_us(const read_history *self, uint32_t length);
 
 /* The best node whose bit is not in `tried`, or -1. Equals are ranked anew each time that `now_us`
- * changes, so load is spread over time while the reads of one turn share a message. */
-int replica_choose(const location *where, unsigned tried, int64_t now_us);
+ * changes, so load is spread over time while the reads of one turn share a message. With
+ * `prefer_local`, those that may be on this machine come first among equals. */
+int replica_choose(const location *where, unsigned tried, bool prefer_local, int64_t now_us);

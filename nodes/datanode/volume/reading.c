@@ -96,6 +96,25 @@ shoal_status replica_read(replica *self, const replica_range *range, bool may_wa
     return SHOAL_OK;
 }
 
+shoal_status replica_describe(replica *self, const replica_range *range, chunk_file_result *out,
+                              shoal_error *error)
+{
+    slot_entry entry = range->place.entry;
+    uint8_t head[RECORD_HEAD_MAX];
+    struct iovec part = {head, record_head_size(entry.length)};
+    shoal_status status = disk_read_parts(&self->file, entry.offset, &part, 1, false, error);
+    if (status != SHOAL_OK)
+        return status;
+    record found;
+    if (!get_head(self, range->place, bytes_at(head, part.iov_len), &found))
+        return error_set(error, SHOAL_CORRUPT, "slot %u of %s fails its checksum",
+                         range->place.slot, self->file.name);
+    out->offset = entry.offset + part.iov_len;
+    out->length = entry.length;
+    out->crc32c = record_crc32c(&found);
+    return SHOAL_OK;
+}
+
 static uint32_t end_of(slot_place place)
 {
     return place.entry.offset + record_size(place.entry.length);

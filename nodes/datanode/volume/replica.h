@@ -110,6 +110,10 @@ void replica_prefetch(replica *self, const replica_range *range);
 shoal_status replica_read(replica *self, const replica_range *range, bool may_wait, uint8_t *room,
                           read_result *out, shoal_error *error);
 
+/* Fills all of `out` but its path, for the chunk that `range` is in. It never waits. */
+shoal_status replica_describe(replica *self, const replica_range *range, chunk_file_result *out,
+                              shoal_error *error);
+
 /* A stretch of the file, for work in bulk. Zero is empty, and it can be filled again and again. */
 typedef struct {
     const record *good; /* verified, in the file's order */
