@@ -50,9 +50,20 @@ static bool is_command(int32_t character)
     }
 }
 
+static size_t plain_prefix_size(bytes text)
+{
+    size_t size = 0;
+    while (size < text.size && text.data[size] >= ' ' && text.data[size] <= '~' &&
+           text.data[size] != '\\')
+        size++;
+    return size;
+}
+
 static void escape(buffer *out, bytes text, bool backslashes)
 {
-    for (size_t offset = 0; offset < text.size;) {
+    size_t offset = plain_prefix_size(text); /* which is usually all of it */
+    buffer_append(out, bytes_at(text.data, offset));
+    while (offset < text.size) {
         int32_t character;
         size_t size = next_character(text, offset, &character);
         if (size && character == '\\' && backslashes) {

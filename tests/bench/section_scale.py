@@ -80,12 +80,14 @@ def footprint(many: Store) -> list[Figure]:
     folder = many.cluster.folder
     resident_mib = resident_bytes(many.cluster.pid("namenode")) / MIB
     names_each = disk_bytes(folder / "namenode") / many.count
-    stored_each = max(disk_bytes(folder / name) for name in DATANODES) / many.count
-    overhead_each = stored_each - many.spread.size_bytes
+    fullest = max((folder / name for name in DATANODES), key=disk_bytes)
+    copy_each = sum(file.stat().st_blocks * 512 for file in fullest.glob("*.mirror")) / many.count
+    overhead_each = disk_bytes(fullest) / many.count - copy_each - many.spread.size_bytes
     return [
         Figure("NameNode's memory", "MiB", [resident_mib], [Target("<", 512)]),
         Figure("NameNode's disk", "B a file", [names_each], [Target("<", 100)]),
         Figure("DataNode's disk overhead", "B a file", [overhead_each], [Target("<", 32)]),
+        Figure("DataNode's copy of the metadata", "B a file", [copy_each]),
     ]
 
 

@@ -26,6 +26,7 @@ static void copy_tree(transfer *run, const char *source, const char *target, con
     relay_entry(run, source, target, top);
     if (transfer_drain(run) == failed)
         remote_tree_walk(run, source, copy_below, &(tree_copy){run, target});
+    transfer_drain(run); /* its directories are not ordered with the next operand */
 }
 
 /* A copy must not write where it has yet to read. Copying /a/b to /a would put /a/b/b at /a/b. */

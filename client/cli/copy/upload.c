@@ -107,6 +107,10 @@ void upload_request(transfer *run, const shoal_request *request, void *data)
     shoal_request lending = *request;
     lending.data = data;
     lending.lend = data != NULL;
+    /* A mkdir has the same result before or after its contents. If they waited for it, each level
+     * of a tree would cost a sync of its own. */
+    if (request->op == SHOAL_MKDIR)
+        lending.scope = table_hash(bytes_of(request->path), 0);
     window_add(&run->copies, &sending->job, &lending);
 }
 
