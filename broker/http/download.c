@@ -4,6 +4,10 @@
 #include "broker/http/syntax.h"
 #include "src/base/log.h"
 
+/* In a download this large, the bytes in hand are not worth splitting a chunk for: only a whole
+ * one can be read from a DataNode's file. */
+enum { START_AFRESH_BYTES = 16 << 20 };
+
 typedef struct {
     http_exchange *exchange;
     unsigned status;
@@ -57,9 +61,10 @@ void http_reply_file(http_exchange *exchange, unsigned status, const http_downlo
     }
     download *self = arena_new(&exchange->memory, sizeof *self);
     *self = (download){exchange, status, *what};
-    self->what.start = arena_copy(&exchange->memory, what->start);
-    self->rest = read_ahead_start(exchange, what->file, what->offset + what->start.size,
-                                  what->size_bytes - what->start.size, on_read, self);
+    bytes start = what->size_bytes < START_AFRESH_BYTES ? what->start : (bytes){0};
+    self->what.start = arena_copy(&exchange->memory, start);
+    self->rest = read_ahead_start(exchange, what->file, what->offset + start.size,
+                                  what->size_bytes - start.size, on_read, self);
 }
 
 /* Browsers go by the last type of a list, and take any that ends in "+xml" for a document. */

@@ -1,6 +1,6 @@
 #include "broker/http/read_ahead.h"
 
-enum { SLOTS = 4, LARGE_STEP_BYTES = 1 << 20, SMALL_STEP_BYTES = HTTP_ALLOWANCE_BYTES / SLOTS };
+enum { SLOTS = 2, LARGE_STEP_BYTES = 2 << 20, SMALL_STEP_BYTES = HTTP_ALLOWANCE_BYTES / SLOTS };
 
 typedef struct {
     read_ahead *owner;
