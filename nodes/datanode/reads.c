@@ -139,12 +139,13 @@ static shoal_status describe_one(read_job *self, const chunk_file_item *item, bu
     replica *copy = &self->held->replica;
     path->size = 0;
     buffer_print(path, "%s/%s", copy->disk->path, copy->file.name);
-    out->path = buffer_bytes(path);
+    *out = (chunk_file_result){.path = buffer_bytes(path)};
     status = reserve(self, path->size, error);
     if (status != SHOAL_OK)
         return status;
     self->reply_bytes += path->size;
-    return replica_describe(copy, &range, out, error);
+    status = replica_describe(copy, &range, out, error);
+    return status == SHOAL_BUSY ? SHOAL_OK : status;
 }
 
 void serve_chunk_file(void *context, call *incoming)

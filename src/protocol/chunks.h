@@ -44,7 +44,7 @@ typedef struct {
 extern const operation op_read;
 
 /* Where a whole chunk's bytes lie, for a broker on the same machine to read them itself. It fails
- * as a read does, and is SHOAL_BUSY where that would wait for the disk. */
+ * as a read does, and is SHOAL_BUSY until a read has loaded the volume's index. */
 typedef struct {
     uint64_t volume;
     uint32_t slot;
@@ -53,7 +53,7 @@ typedef struct {
 typedef struct {
     bytes path;
     uint64_t offset;
-    uint32_t length;
+    uint32_t length; /* 0 if it would take a wait for the disk: `path` still shows who is local */
     uint32_t crc32c;
 } chunk_file_result;
 

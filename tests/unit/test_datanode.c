@@ -160,6 +160,27 @@ static void cold_reads_of_many_volumes_keep_within_the_descriptor_cap(void **sta
     assert_int_equal(fake_disk_open_files(r->nodes[0].disks[0]), CAP + IDENTITY_COPIES);
 }
 
+static void chunks_file_is_named_even_when_its_place_would_take_a_wait(void **state)
+{
+    rig *r = started(state);
+    fake_disk *storage = r->nodes[0].disks[0];
+    replica_file_name name = rig_file_name(r, 0, V);
+    rig_fill(r, 0, V, 2, SIZE);
+    chunk_file_result where;
+    EXPECT(rig_call(r, 0, &op_chunk_file, &(chunk_file_item){V, 1}, &where), SHOAL_OK);
+    assert_int_equal(where.length, SIZE);
+    buffer file = fake_disk_get(storage, name.text);
+    bytes stored = bytes_slice(buffer_bytes(&file), where.offset, SIZE);
+    assert_true(bytes_equal(stored, bytes_at(r->noise + 1, SIZE)));
+    buffer_free(&file);
+
+    fake_disk_set_cold(storage, true);
+    chunk_file_result cold;
+    EXPECT(rig_call(r, 0, &op_chunk_file, &(chunk_file_item){V, 1}, &cold), SHOAL_OK);
+    assert_true(bytes_equal(cold.path, where.path));
+    assert_int_equal(cold.length, 0);
+}
+
 static void only_this_nodes_current_namenode_can_drop_a_replica(void **state)
 {
     rig *r = started(state);
@@ -322,6 +343,7 @@ int main(void)
         RIG_TEST(forwarded_write_succeeds_only_if_every_replica_has_it),
         RIG_TEST(forwarding_past_its_bound_is_refused_rather_than_queued),
         RIG_TEST(cold_reads_of_many_volumes_keep_within_the_descriptor_cap),
+        RIG_TEST(chunks_file_is_named_even_when_its_place_would_take_a_wait),
         RIG_TEST(only_this_nodes_current_namenode_can_drop_a_replica),
         RIG_TEST(open_write_and_drop_hold_through_any_failed_call),
         RIG_TEST(failed_disk_takes_only_its_own_volumes_out_until_it_is_replaced),

@@ -113,6 +113,18 @@ static void node_on_another_machine_is_asked_for_its_files_only_once(void **stat
     require_ordinary_read(self);
 }
 
+static void node_on_another_machine_is_known_though_its_disk_is_cold(void **state)
+{
+    stage *self = *state;
+    scratch_path path = scratch_at(self->folder, VOLUME_NAME);
+    start_get(self);
+    puppet_answer(puppet_expect(&self->datanode, &op_chunk_file),
+                  &(chunk_file_result){.path = bytes_of(path.text)});
+    require_ordinary_read(self);
+    start_get(self);
+    require_ordinary_read(self);
+}
+
 static void file_that_is_not_the_volume_is_never_read(void **state)
 {
     stage *self = *state;
@@ -147,6 +159,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         STAGED(damaged_file_is_never_shown),
         STAGED(node_on_another_machine_is_asked_for_its_files_only_once),
+        STAGED(node_on_another_machine_is_known_though_its_disk_is_cold),
         STAGED(file_that_is_not_the_volume_is_never_read),
         STAGED(link_with_the_volumes_name_is_never_followed),
         STAGED(refusal_to_name_the_file_fails_nothing),

@@ -236,7 +236,8 @@ static bool may_read_locally(const chunk_read *self)
 static bool read_locally(chunk_read *self, datanode_link *node, const chunk_file_result *where,
                          read_result *out)
 {
-    if (where->length != self->item.length)
+    /* With no bytes to read, opening the file still shows whether the node is here. */
+    if (where->length != self->item.length && where->length != 0)
         return false;
     local_read_outcome outcome = local_read(self->item.volume, where, self->whole_room);
     if (outcome == LOCAL_READ_ELSEWHERE)

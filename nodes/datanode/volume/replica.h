@@ -110,7 +110,8 @@ void replica_prefetch(replica *self, const replica_range *range);
 shoal_status replica_read(replica *self, const replica_range *range, bool may_wait, uint8_t *room,
                           read_result *out, shoal_error *error);
 
-/* Fills all of `out` but its path, for the chunk that `range` is in. It never waits. */
+/* Fills all of `out` but its path, for the chunk that `range` is in. Rather than wait for the disk,
+ * it gives SHOAL_BUSY and leaves `out` alone. */
 shoal_status replica_describe(replica *self, const replica_range *range, chunk_file_result *out,
                               shoal_error *error);
 
