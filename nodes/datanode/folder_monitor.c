@@ -12,7 +12,7 @@
 
 #define ROUND_US US_PER_S
 
-enum { CHORE_WAKE = 1, CHORE_TEST = 2, CHORE_ADOPT = 4, CHORE_STOP = 8 };
+enum { CHORE_WAKE = 1, CHORE_TEST = 2, CHORE_ADOPT = 4, CHORE_STOP = 8, CHORE_ADVISE = 16 };
 
 struct folder_monitor {
     datanode *node;
@@ -28,15 +28,28 @@ struct folder_monitor {
     pthread_mutex_t lock; /* held across disk calls */
     identity_files files;
     identity stored;
+    bool advised; /* the log has said how to take it back, since it was last in service */
 };
 
 /* ---- Under `lock` ---------------------------------------------------------------------------- */
+
+/* Only for the log: `shoal status` gives its own advice, with the node's name. */
+static void advise(folder_monitor *self)
+{
+    if (!self->advised)
+        log_warning("the data folder %s waits for its disk; to use it as a new one, run "
+                    "`shoal node replace-disk` with this node's name",
+                    self->path.text);
+    self->advised = true;
+}
 
 static void take_out(folder_monitor *self, folder_state state, const shoal_error *problem)
 {
     bool was_serving = self->home->state == FOLDER_SERVING;
     if (was_serving || (state != FOLDER_BLANK && state != self->home->state))
         log_error("the data folder %s is out of service: %s", self->path.text, problem->message);
+    if (state == FOLDER_LOST)
+        advise(self);
     identity_close(&self->files);
     folder_set_state(self->home, state, state == FOLDER_FAILED ? self->stored.disk : 0, problem);
     if (was_serving)
@@ -64,6 +77,7 @@ static shoal_status bring_in(folder_monitor *self, shoal_error *error)
     shoal_status status = folder_measure(self->home, error);
     if (status != SHOAL_OK)
         return status;
+    self->advised = false;
     /* In service only once its replicas are known, or the NameNode would have them made again. */
     folder_set_state(self->home, self->home->state, self->stored.disk, NULL);
     status = inventory_take(self->home, self->node->catalog, error);
@@ -82,9 +96,7 @@ static shoal_status note_no_identity(folder_monitor *self, shoal_error *error)
     if (status != SHOAL_OK)
         return status;
     shoal_error problem;
-    error_format(&problem, SHOAL_NOT_FOUND,
-                 "%s; to use it as a new disk, run `shoal node "
-                 "replace-disk` with this node's name",
+    error_format(&problem, SHOAL_NOT_FOUND, "%s",
                  empty ? "it is empty, so it may be wiped or not mounted"
                        : "it has lost its identity");
     take_out(self, empty ? FOLDER_BLANK : FOLDER_LOST, &problem);
@@ -178,6 +190,8 @@ static void do_round(folder_monitor *self, unsigned chores)
             take_out(self, FOLDER_FAILED, &error);
         if (home->state == FOLDER_BLANK && chores & CHORE_ADOPT && adopt(self, &error) != SHOAL_OK)
             take_out(self, FOLDER_FAILED, &error);
+        if (home->state == FOLDER_BLANK && chores & CHORE_ADVISE)
+            advise(self);
     }
 }
 
@@ -267,9 +281,9 @@ void folder_monitor_suspect(folder_monitor *self, shoal_status outcome)
         add_chore(self, CHORE_TEST);
 }
 
-void folder_monitor_adopt_blank(folder_monitor *self)
+void folder_monitor_settle_blank(folder_monitor *self, bool is_new)
 {
-    add_chore(self, CHORE_ADOPT);
+    add_chore(self, is_new ? CHORE_ADOPT : CHORE_ADVISE);
 }
 
 shoal_status folder_monitor_remember(folder_monitor *self, shoal_error *error)

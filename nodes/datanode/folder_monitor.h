@@ -25,8 +25,9 @@ void folder_monitor_wake(folder_monitor *self);
 /* Tells it how a disk call ended. If that may be the disk's fault, the disk is put to a test. */
 void folder_monitor_suspect(folder_monitor *self, shoal_status outcome);
 
-/* The NameNode says that the folder is new, if it is still blank. */
-void folder_monitor_adopt_blank(folder_monitor *self);
+/* The NameNode says whether a folder that was reported as blank is new. If so it is taken in, and
+ * if not the log says what to do. */
+void folder_monitor_settle_blank(folder_monitor *self, bool is_new);
 
 /* These two wait for the disk. */
 

@@ -115,10 +115,11 @@ static void instruct_monitors(reporter *self, const heartbeat_result *answer)
     bool moved =
         answer->now.epoch != self->item.seen.epoch || answer->now.batch != self->item.seen.batch;
     for (folder *home = node->folders; home < node->folders + node->folder_count; home++) {
-        for (size_t i = 0; i < answer->adopt.count; i++) {
-            if (bytes_equal(answer->adopt.items[i], bytes_of(home->disk->path)))
-                folder_monitor_adopt_blank(home->monitor);
-        }
+        bool is_new = false;
+        for (size_t i = 0; i < answer->adopt.count; i++)
+            is_new |= bytes_equal(answer->adopt.items[i], bytes_of(home->disk->path));
+        if (self->item.disks.items[home - node->folders].blank)
+            folder_monitor_settle_blank(home->monitor, is_new);
         if (moved)
             folder_monitor_wake(home->monitor);
     }

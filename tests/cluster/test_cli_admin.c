@@ -137,6 +137,19 @@ static void drain_that_loses_its_target_does_not_claim_success(testbed *bed)
     assert_int_equal(copies_on(bed->datanodes[0], book), FILES);
 }
 
+/* Whether status tells of the wiped disk. It must then say what to do, and only once. */
+static bool status_advises_on_wiped_disk(testbed *bed)
+{
+    subprocess_result status = testbed_shoal(bed, WORDS("status", "--json"));
+    json_t *report = cli_json(bed, status.out);
+    subprocess_result_free(&status);
+    if (!strstr(cli_text(report, "summary"), "may be wiped"))
+        return false;
+    assert_null(strstr(cli_text(report, "summary"), "replace-disk"));
+    ASSERT_CONTAINS(cli_text(report, "advice"), "replace-disk datanode1");
+    return true;
+}
+
 static void wiped_disk_comes_back_on_the_operators_word(testbed *bed)
 {
     healing_prepare(bed, 3, NULL);
@@ -147,6 +160,9 @@ static void wiped_disk_comes_back_on_the_operators_word(testbed *bed)
     scratch_remove(node->data_dir.text);
     testbed_run(node);
     WAIT_UNTIL(testbed_node_is(node, "up") && testbed_node_status(node).problems.count > 0);
+    WAIT_UNTIL(status_advises_on_wiped_disk(bed));
+    WAIT_UNTIL(testbed_logged(node, "replace-disk"));
+    assert_false(testbed_logged(bed->datanodes[1], "replace-disk")); /* its folder was new */
 
     ASSERT_CONTAINS(CLI(bed, 0, "node", "replace-disk", "datanode1")->out, node->data_dir.text);
     WAIT_UNTIL(cli_status(bed, WORDS("status")) == 0);
