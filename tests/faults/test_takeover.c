@@ -2,6 +2,7 @@
  */
 #include "src/base/clock.h"
 #include "src/net/rpc.h"
+#include "src/net/socket.h"
 #include "tests/support/partition.h"
 #include "tests/support/workload.h"
 
@@ -18,6 +19,7 @@ enum {
     PAUSE_LIMIT_MS = 5000,
     PIECE_BYTES = 3 << 20, /* of the upload, between faults: enough that some is committed */
     BATONS = 4,
+    LEGS = 40, /* for each baton, in each burst through a broker */
 };
 
 /* ---- The relay ------------------------------------------------------------------------------- */
@@ -121,6 +123,76 @@ static int64_t relay_finish(relay *self)
     shoal_error error;
     ASSERT_OK(shoal_remove(self->client, "/relay", &error), &error); /* so nothing else was in it */
     return slowest_us;
+}
+
+/* ---- The same relay through a broker, with every leg sent at once ---------------------------- */
+
+typedef struct {
+    void *context;
+    void *socket;
+    baton batons[BATONS];
+    size_t unanswered;
+    arena memory;
+} broker_relay;
+
+static void broker_relay_destroy(void *context)
+{
+    broker_relay *self = context;
+    socket_close(&self->socket);
+    socket_context_destroy(&self->context);
+    arena_free(&self->memory);
+    free(self);
+}
+
+static broker_relay *broker_relay_new(testbed *bed)
+{
+    broker_relay *self = memory_new(sizeof *self);
+    arena_init(&self->memory, 256);
+    testbed_defer(bed, broker_relay_destroy, self);
+    shoal_error error;
+    for (unsigned i = 0; i < BATONS; i++) {
+        self->batons[i].number = i;
+        ASSERT_OK(shoal_put(bed->client, baton_path(&self->batons[i], 0).text, "b", 1, &error),
+                  &error);
+    }
+    ASSERT_OK(socket_context_new(1, &self->context, &error), &error);
+    ASSERT_OK(socket_new(self->context, ZMQ_DEALER, &self->socket, &error), &error);
+    socket_set(self->socket, ZMQ_RCVTIMEO, TEST_PATIENCE_MS);
+    char *url = memory_format("tcp://%s", bed->brokers[0]->address);
+    assert_int_equal(zmq_connect(self->socket, url), 0);
+    free(url);
+    return self;
+}
+
+static void broker_relay_send_burst(broker_relay *self)
+{
+    for (unsigned n = 0; n < BATONS * LEGS; n++) {
+        baton *each = &self->batons[n % BATONS];
+        ledger_name from = baton_path(each, each->leg++);
+        ledger_name to = baton_path(each, each->leg);
+        const char *const words[] = {"op", "rename", "path", from.text, "to", to.text};
+        buffer header = {0};
+        wire_put_map(&header, COUNT_OF(words) / 2);
+        for (size_t i = 0; i < COUNT_OF(words); i++)
+            wire_put_text(&header, bytes_of(words[i]));
+        assert_int_equal(zmq_send(self->socket, header.data, header.size, 0), header.size);
+        buffer_free(&header);
+        self->unanswered++;
+    }
+}
+
+static void broker_relay_require_successes(broker_relay *self, size_t count)
+{
+    for (size_t i = 0; i < count; i++, self->unanswered--) {
+        char frame[4 * SHOAL_MESSAGE_SIZE];
+        int size = zmq_recv(self->socket, frame, sizeof frame, 0);
+        assert_in_range(size, 1, sizeof frame);
+        bytes reply = bytes_at(frame, (size_t)size);
+        msgpack_object value;
+        if (wire_find(reply, "message", &self->memory, &value))
+            FAIL("the broker answered: %.*s", (int)value.via.str.size, value.via.str.ptr);
+        assert_true(wire_find(reply, "ok", &self->memory, &value) && value.via.boolean);
+    }
 }
 
 /* ---- An upload that outlasts every leader ---------------------------------------------------- */
@@ -300,12 +372,34 @@ static void leader_that_is_cut_off_fails_no_request(testbed *bed)
     lose_leaders_under_load(bed, partition_isolate, 1);
 }
 
+/* The first burst is usually cut in the middle, and the second always finds its leader gone. */
+static void takeover_fails_and_repeats_no_request_at_a_broker(testbed *bed)
+{
+    prepare(bed, 1, false);
+    testbed_launch(bed);
+    broker_relay *race = broker_relay_new(bed);
+    WAIT_UNTIL(!testbed_status(bed).failover_problem.data && is_healthy(bed));
+    testbed_node *lost = testbed_leader(bed);
+    broker_relay_send_burst(race);
+    broker_relay_require_successes(race, BATONS);
+    testbed_kill(lost);
+    broker_relay_send_burst(race);
+    broker_relay_require_successes(race, race->unanswered);
+    assert_ptr_not_equal(testbed_leader(bed), lost);
+
+    shoal_error error;
+    for (const baton *each = race->batons; each < race->batons + BATONS; each++)
+        ASSERT_OK(shoal_remove(bed->client, baton_path(each, each->leg).text, &error), &error);
+    ASSERT_OK(shoal_remove(bed->client, "/relay", &error), &error); /* so nothing else was in it */
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         TESTBED_TEST(killed_leader_fails_no_request),
         TESTBED_TEST(frozen_machine_of_the_leader_fails_no_request),
         TESTBED_TEST(leader_that_is_cut_off_fails_no_request),
+        TESTBED_TEST(takeover_fails_and_repeats_no_request_at_a_broker),
     };
     /* The frozen machine covers it, so it runs only to be measured. */
     const struct CMUnitTest measured[] = {TESTBED_TEST(frozen_leader_fails_no_request)};
