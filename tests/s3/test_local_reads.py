@@ -35,9 +35,11 @@ class LocalReads(Case):
     def test_the_bytes_do_not_pass_through_a_datanode(self) -> None:
         body = self.random.randbytes(SIZE)
         self.put("a", body)
-        with self.volumes("datanode1")[0].open("rb") as volume:
+        probe = self.cluster.folder / "probe"  # not a volume, which a repair may be replacing
+        probe.write_bytes(b"x")
+        with probe.open("rb") as file:
             try:
-                os.preadv(volume.fileno(), [bytearray(1)], 0, os.RWF_NOWAIT)
+                os.preadv(file.fileno(), [bytearray(1)], 0, os.RWF_NOWAIT)
             except BlockingIOError:
                 pass
             except OSError:
