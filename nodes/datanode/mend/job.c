@@ -25,6 +25,16 @@ shoal_status mend_job_pace(mend_job *self, bool at_source, shoal_error *error)
     return SHOAL_OK;
 }
 
+/* Nobody has asked for these bytes, so they should not push out of memory those that are read. */
+static shoal_status commit_and_uncache(replica *copy, shoal_error *error)
+{
+    uint64_t start = copy->index.end;
+    shoal_status status = replica_commit(copy, error);
+    if (status == SHOAL_OK)
+        disk_advise(&copy->file, DISK_READ_AFRESH, start, copy->index.end - start);
+    return status;
+}
+
 shoal_status mend_job_append(holding *into, const record *records, size_t count,
                              bool may_use_reserve, shoal_error *error)
 {
@@ -39,7 +49,7 @@ shoal_status mend_job_append(holding *into, const record *records, size_t count,
     uint64_t start = copy->staged_end;
     status = replica_stage(copy, records, count, false, error);
     if (status == SHOAL_OK && copy->staged_end - copy->index.end >= UNSYNCED_BYTES_MAX)
-        status = replica_commit(copy, error);
+        status = commit_and_uncache(copy, error);
     else if (status == SHOAL_OK)
         disk_advise(&copy->file, DISK_WILL_SYNC, start, size);
     pthread_mutex_unlock(&copy->write_lock);
