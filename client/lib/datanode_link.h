@@ -31,6 +31,11 @@ size_t datanode_links_to_avoid(shoal *client, bytes *addresses, size_t room);
 /* Adds to a timeout that it was this node that did not answer. */
 void datanode_link_explain(const datanode_link *self, shoal_error *why);
 
+static inline bool datanode_link_may_be_local(const datanode_link *self, int64_t now_us)
+{
+    return now_us >= self->remote_until_us;
+}
+
 static inline const char *datanode_link_address(const datanode_link *self)
 {
     return rpc_host_address(self->host);

@@ -127,11 +127,11 @@ void serve_read(void *context, call *incoming)
     call_defer(incoming, resume);
 }
 
-static shoal_status describe_one(read_job *self, const chunk_file_item *item, buffer *path,
+static shoal_status describe_one(read_job *self, const read_item *item, buffer *path,
                                  chunk_file_result *out, shoal_error *error)
 {
     replica_range range;
-    shoal_status status = locate(self, &(read_item){item->volume, item->slot}, &range, error);
+    shoal_status status = locate(self, item, &range, error);
     if (status == SHOAL_BUSY)
         return error_set(error, status, "the volume's index is not in memory");
     if (status != SHOAL_OK)
@@ -153,7 +153,7 @@ void serve_chunk_file(void *context, call *incoming)
     read_job job = {.node = context, .call = incoming};
     job.node->last_client_us = clock_now_us();
     buffer path = {0};
-    for (const chunk_file_item *item; (item = call_next(incoming));) {
+    for (const read_item *item; (item = call_next(incoming));) {
         chunk_file_result result;
         shoal_error error;
         if (describe_one(&job, item, &path, &result, &error) == SHOAL_OK)

@@ -20,13 +20,6 @@ static const wire_field read_result_fields[] = {
 };
 static const wire_schema read_result_schema = WIRE_SCHEMA(read_result, read_result_fields);
 
-static const wire_field chunk_file_item_fields[] = {
-    WIRE_FIELD(chunk_file_item, volume, WIRE_U64),
-    WIRE_FIELD(chunk_file_item, slot, WIRE_U32),
-};
-static const wire_schema chunk_file_item_schema =
-    WIRE_SCHEMA(chunk_file_item, chunk_file_item_fields);
-
 static const wire_field chunk_file_result_fields[] = {
     WIRE_FIELD(chunk_file_result, path, WIRE_TEXT),
     WIRE_FIELD(chunk_file_result, offset, WIRE_U64),
@@ -59,6 +52,6 @@ static const wire_schema fetch_result_schema = WIRE_SCHEMA(fetch_result, fetch_r
 
 const operation op_write = {"write", &write_item_schema, &wire_empty, .alone = false};
 const operation op_read = {"read", &read_item_schema, &read_result_schema, .alone = false};
-const operation op_chunk_file = {"chunk_file", &chunk_file_item_schema, &chunk_file_result_schema,
+const operation op_chunk_file = {"chunk_file", &read_item_schema, &chunk_file_result_schema,
                                  .alone = false};
 const operation op_fetch = {"fetch", &fetch_item_schema, &fetch_result_schema, .alone = true};

@@ -46,18 +46,13 @@ extern const operation op_read;
 /* Where a whole chunk's bytes lie, for a broker on the same machine to read them itself. It fails
  * as a read does, and is SHOAL_BUSY until a read has loaded the volume's index. */
 typedef struct {
-    uint64_t volume;
-    uint32_t slot;
-} chunk_file_item;
-
-typedef struct {
     bytes path;
     uint64_t offset;
     uint32_t length; /* 0 if it would take a wait for the disk: `path` still shows who is local */
     uint32_t crc32c;
 } chunk_file_result;
 
-extern const operation op_chunk_file;
+extern const operation op_chunk_file; /* read_item, without its range -> chunk_file_result */
 
 enum {
     FETCH_BYTES = 4 << 20, /* in one reply, and the rest of its last chunk */

@@ -107,6 +107,15 @@ static relay *relay_start(testbed *bed)
     return self;
 }
 
+/* Fails unless each baton is at its last leg, and nowhere else. */
+static void remove_batons(shoal *client, const baton batons[static BATONS])
+{
+    shoal_error error;
+    for (const baton *each = batons; each < batons + BATONS; each++)
+        ASSERT_OK(shoal_remove(client, baton_path(each, each->leg).text, &error), &error);
+    ASSERT_OK(shoal_remove(client, "/relay", &error), &error); /* so nothing else was in it */
+}
+
 /* Gives the longest that a rename took. */
 static int64_t relay_finish(relay *self)
 {
@@ -116,12 +125,9 @@ static int64_t relay_finish(relay *self)
     for (baton *each = self->batons; each < self->batons + BATONS; each++) {
         ASSERT_OK(each->failure.status, &each->failure);
         assert_true(each->leg > 0);
-        shoal_error error;
-        ASSERT_OK(shoal_remove(self->client, baton_path(each, each->leg).text, &error), &error);
         slowest_us = MAX(slowest_us, each->slowest_us);
     }
-    shoal_error error;
-    ASSERT_OK(shoal_remove(self->client, "/relay", &error), &error); /* so nothing else was in it */
+    remove_batons(self->client, self->batons);
     return slowest_us;
 }
 
@@ -386,11 +392,7 @@ static void takeover_fails_and_repeats_no_request_at_a_broker(testbed *bed)
     broker_relay_send_burst(race);
     broker_relay_require_successes(race, race->unanswered);
     assert_ptr_not_equal(testbed_leader(bed), lost);
-
-    shoal_error error;
-    for (const baton *each = race->batons; each < race->batons + BATONS; each++)
-        ASSERT_OK(shoal_remove(bed->client, baton_path(each, each->leg).text, &error), &error);
-    ASSERT_OK(shoal_remove(bed->client, "/relay", &error), &error); /* so nothing else was in it */
+    remove_batons(bed->client, race->batons);
 }
 
 int main(void)

@@ -299,13 +299,16 @@ class Case(unittest.TestCase):
     _numbers = itertools.count()
 
     @classmethod
-    def make_cluster(cls) -> Cluster:
-        """A class that wants its own overrides this, and adds a class cleanup to close it."""
-        return shared_cluster()
+    def make_cluster(cls) -> Cluster | None:
+        """A class that wants its own, and not the shared one, overrides this."""
+        return None
 
     @classmethod
     def setUpClass(cls) -> None:
-        cls.cluster = cls.make_cluster()
+        own = cls.make_cluster()
+        if own:
+            cls.addClassCleanup(own.close)
+        cls.cluster = own or shared_cluster()
         cls.broker = cls.cluster.broker
         cls.s3 = cls.broker.client()
 

@@ -23,9 +23,7 @@ def contents(folder: Path) -> dict[Path, bytes]:
 class Clients(Case):
     @classmethod
     def make_cluster(cls) -> Cluster:
-        cluster = Cluster(datanodes=3, secure=True)
-        cls.addClassCleanup(cluster.close)
-        return cluster
+        return Cluster(datanodes=3, secure=True)
 
     def make_tree(self, large_mib: int) -> Path:
         folder = self.scratch()

@@ -240,9 +240,7 @@ class Reports(PageCase):
 class Health(PageCase):
     @classmethod
     def make_cluster(cls) -> Cluster:
-        cluster = Cluster(datanodes=3)
-        cls.addClassCleanup(cluster.close)
-        return cluster
+        return Cluster(datanodes=3)
 
     def test_it_follows_the_loss_of_a_datanode_the_namenode_and_the_broker(self) -> None:
         self.put("file", b"x" * 2048)

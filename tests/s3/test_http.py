@@ -151,9 +151,7 @@ class Settings(Case):
     @classmethod
     def make_cluster(cls) -> Cluster:
         """One cluster has spare ports for only so many brokers."""
-        cluster = Cluster()
-        cls.addClassCleanup(cluster.close)
-        return cluster
+        return Cluster()
 
     def make_certificate(self) -> tuple[Path, Path]:
         folder = self.scratch()

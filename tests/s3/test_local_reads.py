@@ -16,9 +16,7 @@ NODES = ("datanode1", "datanode2", "datanode3")
 class LocalReads(Case):
     @classmethod
     def make_cluster(cls) -> Cluster:
-        cluster = Cluster(datanodes=3, secure=True)
-        cls.addClassCleanup(cluster.close)
-        return cluster
+        return Cluster(datanodes=3, secure=True)
 
     def volumes(self, node: str) -> list[Path]:
         return list(self.cluster.folder.glob(f"{node}/*.volume"))

@@ -335,9 +335,7 @@ class Listing(MultipartCase):
 class Expiry(MultipartCase):
     @classmethod
     def make_cluster(cls) -> Cluster:
-        cluster = Cluster(namenode="multipart_expiry = 1s")
-        cls.addClassCleanup(cluster.close)
-        return cluster
+        return Cluster(namenode="multipart_expiry = 1s")
 
     def test_an_abandoned_upload_expires(self) -> None:
         upload = self.begin()

@@ -167,7 +167,7 @@ static void chunks_file_is_named_even_when_its_place_would_take_a_wait(void **st
     replica_file_name name = rig_file_name(r, 0, V);
     rig_fill(r, 0, V, 2, SIZE);
     chunk_file_result where;
-    EXPECT(rig_call(r, 0, &op_chunk_file, &(chunk_file_item){V, 1}, &where), SHOAL_OK);
+    EXPECT(rig_call(r, 0, &op_chunk_file, &(read_item){V, 1}, &where), SHOAL_OK);
     assert_int_equal(where.length, SIZE);
     buffer file = fake_disk_get(storage, name.text);
     bytes stored = bytes_slice(buffer_bytes(&file), where.offset, SIZE);
@@ -176,7 +176,7 @@ static void chunks_file_is_named_even_when_its_place_would_take_a_wait(void **st
 
     fake_disk_set_cold(storage, true);
     chunk_file_result cold;
-    EXPECT(rig_call(r, 0, &op_chunk_file, &(chunk_file_item){V, 1}, &cold), SHOAL_OK);
+    EXPECT(rig_call(r, 0, &op_chunk_file, &(read_item){V, 1}, &cold), SHOAL_OK);
     assert_true(bytes_equal(cold.path, where.path));
     assert_int_equal(cold.length, 0);
 }

@@ -265,9 +265,8 @@ static void on_chunk_file(rpc_call *call, const void *result, const shoal_error 
 
 static rpc_call call_for_file(chunk_read *self)
 {
-    self->which = (chunk_file_item){self->item.volume, self->item.slot};
     return (rpc_call){.op = &op_chunk_file,
-                      .item = &self->which,
+                      .item = &self->item,
                       .done = on_chunk_file,
                       .deadline_us = retry_call_deadline_us(self->client)};
 }
@@ -303,8 +302,8 @@ static void on_slow(loop_timer *timer)
 static void send_attempt(chunk_read *self, read_attempt *attempt, int replica)
 {
     self->tried |= 1U << replica;
-    bool local =
-        may_read_locally(self) && now_us(self) >= self->where.nodes[replica]->remote_until_us;
+    bool local = may_read_locally(self) &&
+                 datanode_link_may_be_local(self->where.nodes[replica], now_us(self));
     *attempt = (read_attempt){
         .call = local ? call_for_file(self) : call_for_bytes(self),
         .owner = self,

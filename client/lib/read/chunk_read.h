@@ -35,7 +35,6 @@ struct chunk_read {
     chunk_read_callback *done;
 
     /* Private. The masks have a bit for each node of `where`. */
-    chunk_file_item which;
     location where;
     bool fresh; /* `where` came from the NameNode for this round */
     unsigned tried;

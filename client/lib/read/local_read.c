@@ -21,24 +21,22 @@ static bool is_named_for(const char *path, uint64_t volume)
     return path[0] == '/' && strncmp(name, start, strlen(start)) == 0;
 }
 
-/* Gives a descriptor, or minus an errno value: EAGAIN if finding the file would need the disk. */
+/* Gives a descriptor, or -1. It fails if finding the file would need the disk. */
 static int open_at_once(uint64_t volume, bytes path)
 {
     char *text = memory_text(path);
     struct open_how how = {.flags = O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOATIME,
                            .resolve = RESOLVE_CACHED};
-    int file = -EINVAL;
-    if (is_named_for(text, volume)) {
+    int file = -1;
+    if (is_named_for(text, volume))
         file = (int)syscall(SYS_openat2, AT_FDCWD, text, &how, sizeof how);
-        file = file < 0 ? -errno : file;
-    }
     free(text);
     return file;
 }
 
 local_read_outcome local_read(uint64_t volume, const chunk_file_result *where, void *into)
 {
-    /* A DataNode here would have the file open, so even EAGAIN means that it is not here. */
+    /* A DataNode here would have the file open, so finding it would need no disk. */
     int file = open_at_once(volume, where->path);
     if (file < 0)
         return LOCAL_READ_ELSEWHERE;

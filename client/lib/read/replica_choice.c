@@ -54,7 +54,7 @@ int replica_choose(const location *where, unsigned tried, bool prefer_local, int
         /* By the node and not its place in the list, so that all volumes agree. */
         prng lottery = {(uintptr_t)where->nodes[i] ^ (uint64_t)now_us << 20};
         /* Always the same of several copies here, so that only one of them takes up memory. */
-        bool local = prefer_local && now_us >= where->nodes[i]->remote_until_us;
+        bool local = prefer_local && datanode_link_may_be_local(where->nodes[i], now_us);
         uint64_t luck = local ? i : REPLICAS_MAX + (prng_next(&lottery) >> 33);
         uint64_t rank = demerits(where, i, now_us) << 32 | luck;
         if (rank < best_rank) {
